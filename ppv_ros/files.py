@@ -1,0 +1,40 @@
+"""Writing a file so that a crash, a full disk or a second writer never leaves half of one."""
+
+from __future__ import annotations
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ppv_ros.errors import InputError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write to. It takes the place of `path` once it is whole and on the disk."""
+    target = path.resolve()  # through a link, not over it
+    draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        draft.touch(exist_ok=False)
+        mode = (target if target.exists() else draft).stat().st_mode
+        draft.chmod(mode | 0o200)  # a private file's draft is private too
+        yield draft
+        _flush(draft)
+        draft.chmod(mode)
+        draft.replace(target)
+        _flush(target.parent)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        if os.path.exists(draft):  # noqa: PTH110 (Path.exists raises under an unreadable folder)
+            draft.unlink()
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""Frames -> keyframes, places and the map file."""

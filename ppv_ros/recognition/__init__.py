@@ -1,0 +1,1 @@
+"""Words -> votes -> cliques -> an answer with its confidence."""

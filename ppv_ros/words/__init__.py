@@ -1,0 +1,1 @@
+"""Features -> visual and geometric words; the default models and their training."""
