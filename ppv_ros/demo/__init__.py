@@ -1,0 +1,1 @@
+"""A synthetic route, for the demo, the tests and the benchmarks."""
