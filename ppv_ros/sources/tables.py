@@ -1,0 +1,118 @@
+"""Text tables as programs, people and spreadsheets save them."""
+
+from __future__ import annotations
+
+import csv
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from ppv_ros.errors import InputError
+
+MAX_TABLE_BYTES = 200_000_000
+
+_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?|nan|inf)", re.IGNORECASE)
+_DECIMAL_COMMAS = re.compile(r"[^\s,]+(,\d[^\s,]*)?( +[^\s,]+(,\d[^\s,]*)?)+")
+
+
+class Row(NamedTuple):
+    line: int  # from 1, for messages
+    cells: list[str]
+
+
+class Numbers(NamedTuple):
+    header: list[str]  # the last line of words above the numbers, if any
+    rows: dict[int, list[Decimal]]  # by line; all of one length
+
+
+def read_rows(path: str | Path) -> list[Row]:
+    """The rows of a UTF-8 table, split at semicolons, tabs, bars, commas or spaces.
+
+    Empty rows, and empty cells at a row's end, are dropped. So are `#` comments, but for those
+    at the top that hold no number: one of them may be the header. Raises `InputError`.
+    """
+    lines = {
+        n: line for n, line in enumerate(_read_text(Path(path)).split("\n"), 1) if line.strip()
+    }
+    separator = _separator([line for line in lines.values() if not _is_comment(line)])
+    rows, at_top = [], True
+    for number, line in lines.items():
+        try:
+            cells = _split(line.lstrip("# ") if _is_comment(line) else line, separator)
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        has_number = any(map(_NUMBER.fullmatch, cells))
+        if cells and (not _is_comment(line) or (at_top and not has_number)):
+            rows.append(Row(number, cells))
+            at_top = at_top and not has_number
+    return rows
+
+
+def to_number(cell: str) -> Decimal | None:
+    """A cell's exact value, with a decimal point or a decimal comma; None if it is no number."""
+    return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def read_numbers(path: Path) -> Numbers:
+    """A table of numbers under any title and header. Raises `InputError`, naming the line."""
+    header: list[str] = []
+    rows: dict[int, list[Decimal]] = {}
+    width = 0
+    for line, cells in read_rows(path):
+        values = [value for value in map(to_number, cells) if value is not None]
+        if cells == header or (not rows and 2 * len(values) <= len(cells)):
+            header = cells
+            continue
+        if len(values) < len(cells):
+            odd = next(cell for cell in cells if to_number(cell) is None)
+            raise InputError(f"{path}, line {line}: {odd[:40]!r} is not a number")
+        width = width or len(values)
+        if len(values) != width:
+            raise InputError(f"{path}, line {line}: {len(values)} numbers, after rows of {width}")
+        rows[line] = values
+    if not rows:
+        raise InputError(f"{path} holds no row of numbers")
+    return Numbers(header, rows)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES:,} bytes for a table")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if "\0" in text:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8")
+    return text
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip(' "').startswith("#")
+
+
+def _separator(lines: list[str]) -> str:
+    """Judged by the last lines with digits, which a title cannot outvote."""
+    sample = [line.strip(" ") for line in lines if re.search(r"\d", line)][-20:]
+
+    def in_most(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in sample) > len(sample)
+
+    for separator in ";\t|":
+        if in_most(re.escape(separator)):
+            return separator
+    spaced_numbers = sample and all(map(_NUMBER.fullmatch, sample[-1].split()))
+    if spaced_numbers and _DECIMAL_COMMAS.fullmatch(sample[-1]):
+        return " "
+    return "," if in_most(",") or not sample else " "
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = " ".join(line.split())
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    cells = [cell.strip() for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
