@@ -1,0 +1,3 @@
+# One of several places that fit an image.
+int64 place_id
+float64 confidence
