@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ppv_ros.errors import InputError
@@ -17,6 +17,8 @@ from ppv_ros.sources.reader import Poses, Reader, Shot
 from ppv_ros.sources.video import Video
 
 _JITTER = 0.001  # seconds; a frame this close to a boundary counts as on it
+
+Progress = Callable[[int, int | None], None]  # how much is done, and of how much
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class SourceSpec:
             raise InputError(f"--end {self.end:g} is not after the start")
         if self.rate is not None and not 0 < self.rate <= NANOSECONDS:
             raise InputError(f"--rate {self.rate:g} is not a number of frames a second")
+
+    def absolute(self) -> SourceSpec:
+        """The same source, for a process with another working folder."""
+        is_file = self.poses and Path(self.poses).is_file()
+        poses = str(Path(self.poses or "").absolute()) if is_file else self.poses
+        ignore = self.ignore and self.ignore.absolute()
+        return replace(self, path=self.path.absolute(), poses=poses, ignore=ignore)
 
     def open(self) -> Source:
         """Raises `InputError`, before any frame is decoded, if it cannot be read as asked."""
@@ -108,6 +117,9 @@ class Source:
         return notes
 
     def __iter__(self) -> Iterator[Frame]:
+        return self.frames()
+
+    def frames(self, on_progress: Progress | None = None) -> Iterator[Frame]:
         self._tally = _Tally()
         for index, shot in self._picked():
             try:
@@ -118,6 +130,8 @@ class Source:
             frame = Frame(index, shot.stamp_ns, image, pose, shot.camera, shot.label, problem)
             self._tally.count(frame)
             yield frame
+            if on_progress:
+                on_progress(index + 1, self.total)
         if failure := self._failure():
             raise InputError(f"{self.spec.path}: {failure}")
 

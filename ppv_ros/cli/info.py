@@ -1,0 +1,52 @@
+"""`ppv info`."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ppv_ros.cli.options import MapArgument
+from ppv_ros.cli.terminal import counted, say
+
+if TYPE_CHECKING:
+    from ppv_ros.mapping.map import Map
+
+
+def info(
+    map_path: MapArgument,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")] = False,
+) -> None:
+    """Check MAP, and describe it."""
+    from ppv_ros.mapping.map import Map
+
+    facts = Map.load(map_path).info()
+    if as_json:
+        typer.echo(json.dumps(facts, indent=2))
+        return
+    width = max(map(len, facts)) + 2
+    for name, value in facts.items():
+        for row, item in enumerate(value if isinstance(value, list | tuple) else [value]):
+            say(f"{'' if row else name.replace('_', ' '):<{width}}{_in_words(item)}")
+
+
+def saved(new: Map, path: Path) -> str:
+    """The line that ends each command that writes a map."""
+    from rich.filesize import decimal
+
+    contents = f"{counted(len(new.places), 'place')}, {counted(len(new), 'keyframe')}"
+    frames = counted(sum(recording.frames for recording in new.recordings), "frame")
+    return f"Wrote {path}: {contents} from {frames}, {decimal(path.stat().st_size)}"
+
+
+def _in_words(value: Any) -> str:
+    if isinstance(value, dict):
+        stated = {name: item for name, item in value.items() if item not in ("", None)}
+        return ", ".join(f"{name.replace('_', ' ')} {_in_words(v)}" for name, v in stated.items())
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)

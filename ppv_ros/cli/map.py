@@ -1,0 +1,64 @@
+"""`ppv map`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ppv_ros.cli.info import saved
+from ppv_ros.cli.options import (
+    SOURCE_HELP,
+    InPlaceOption,
+    OutputOption,
+    Reading,
+    Settings,
+    path_argument,
+    path_option,
+    with_options,
+)
+from ppv_ros.cli.outputs import map_writer
+from ppv_ros.cli.terminal import progress_bar, say, warn
+from ppv_ros.config import Config
+
+_FIXED_BY_A_MAP = ("features", "method")
+
+
+@with_options("places", "features", "method", "budget", "burst_share", "thumbnails")
+def make_map(
+    sources: Annotated[list[Path], path_argument("SOURCE...", SOURCE_HELP)],
+    output: OutputOption = None,
+    extend: Annotated[
+        Path | None,
+        path_option(name="OLD_MAP", text="Add to this map. Its IDs, labels and features stay."),
+    ] = None,
+    in_place: InPlaceOption = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
+    ] = None,
+    *,
+    reading: Reading,
+    settings: Settings,
+) -> None:
+    """Build one map from one or more recordings."""
+    from ppv_ros.fleet import build_map
+    from ppv_ros.mapping.map import Map
+
+    specs = [reading.spec(source) for source in sources]
+    with map_writer(output, extend, in_place=in_place, inputs=sources) as save:
+        old = Map.load(extend) if extend else None
+        fixed = {name: old.info()[name] for name in _FIXED_BY_A_MAP} if old else {}
+        with progress_bar("Mapping") as on_progress:
+            new, notes = build_map(
+                specs,
+                Config(**{**fixed, **settings}),
+                mask=reading.read_mask(),
+                extend=old,
+                scheduler=scheduler,
+                on_progress=on_progress,
+            )
+        path = save(new)
+    for note in notes:
+        warn(note)
+    say(saved(new, path))
