@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,6 +90,7 @@ class Bag:
             self._parts = [part for file in self.files if (part := self._open_part(file))]
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
+        self.notes += (f"part {number} is missing" for number in _gaps(self.files))
         self.topics: dict[str, Topic] = {}
         for channel, count in sorted(pair for part in self._parts for pair in self._count(*part)):
             if count and channel.serialisation in ("cdr", "ros1"):
@@ -174,6 +176,14 @@ def _one_recording(folder: Path) -> list[Path]:
     if len(names) > 1 and not (folder / "metadata.yaml").exists():
         raise InputError(f"{folder} holds several bags: name each one, such as {files[0]}")
     return files
+
+
+def _gaps(files: list[Path]) -> list[int]:
+    """The first number of each gap in the numbering of a split bag's parts."""
+    numbers = [
+        int(found[3][1:]) for f in files if (found := _PART_NUMBER.search(f.name)) and found[3]
+    ]
+    return [before + 1 for before, after in pairwise(numbers) if after > before + 1]
 
 
 @cache
