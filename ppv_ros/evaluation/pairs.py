@@ -1,0 +1,65 @@
+"""The truth file of `frame,match_frame` pairs."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from ppv_ros.errors import InputError
+from ppv_ros.evaluation.truth import Pairs
+from ppv_ros.sources.tables import Row, read_rows, to_number
+
+NO_MATCH = ("", "-1")
+# Not 1.000 or 1,000, which is one to some spreadsheets and a thousand to others.
+_WHOLE = re.compile(r"\+?([0-9]{1,12})([.,](0|00|0{4,}))?")
+
+
+def read_pairs(path: Path, *, recordings: int = 1, closes_loops: bool = False) -> Pairs:
+    """Raises `InputError`, naming the line. A loop may be listed either way round."""
+    names, rows = _table(path)
+    if recordings > 1 and "matchrecording" not in names:
+        raise InputError(
+            f"{path} needs a match_recording column, since the map has {recordings} recordings"
+        )
+    pairs = defaultdict(set)
+    for line, cells in rows:
+        where = f"{path}, line {line}"
+        if len(cells) > len(names):
+            raise InputError(f"{where}: {len(cells)} cells, under {len(names)} columns")
+        cell = defaultdict(str, zip(names, cells, strict=False))
+        frame = _whole(cell["frame"], where)
+        if cell["matchframe"] in NO_MATCH:
+            continue
+        match = _whole(cell["matchframe"], where)
+        recording = _whole(cell.get("matchrecording", "0"), where)
+        if recording >= recordings:
+            raise InputError(f"{where}: there is no recording {recording}; they count from 0")
+        if not closes_loops:
+            pairs[frame].add((recording, match))
+        elif frame != match:
+            pairs[max(frame, match)].add((recording, min(frame, match)))
+    return dict(pairs)
+
+
+def _table(path: Path) -> tuple[list[str], list[Row]]:
+    """The columns' names, and the rows under them."""
+    rows = read_rows(path)
+    for position, row in enumerate(rows):
+        names = _names(row)
+        if names.count("frame") == names.count("matchframe") == 1:
+            return names, [row for row in rows[position:] if _names(row) != names]
+    # With a title or other names on top, nothing would say which column is which.
+    if rows and to_number(rows[0].cells[0]) is not None:
+        return ["frame", "matchframe"], rows
+    raise InputError(f"{path} needs a header that names the columns frame and match_frame")
+
+
+def _names(row: Row) -> list[str]:
+    return [re.sub(r"[\W_]", "", cell).casefold() for cell in row.cells]
+
+
+def _whole(cell: str, where: str) -> int:
+    if not (number := _WHOLE.fullmatch(cell)):
+        raise InputError(f"{where}: {cell[:40]!r} is not a whole number in plain digits")
+    return int(number[1])
