@@ -113,7 +113,7 @@ def _named_stamps(images: list[Path]) -> Sequence[int] | None:
 
 def _read_stamps(path: Path, count: int) -> list[int]:
     stamps = []
-    for line, values in read_numbers(path).rows.items():
+    for line, values in read_numbers(path).items():
         stamp = written_stamp(values[0])
         if stamp is None or len(values) > 1:
             raise InputError(f"{path}, line {line}: expected one stamp in seconds")

@@ -15,31 +15,29 @@ from ppv_ros.frame import NANOSECONDS, Pose
 from ppv_ros.sources.poses import PoseTrack, make_pose
 from ppv_ros.sources.reader import Poses, Reader
 from ppv_ros.sources.stamps import written_stamp
-from ppv_ros.sources.tables import Numbers, read_numbers
+from ppv_ros.sources.tables import read_numbers
 
 _KITTI_COLUMNS = 12
 _TUM_NAMES = (
-    r"t|time|(time)?stamp",
-    *(rf"(t|p|pos|position|prsr)?{axis}" for axis in "xyz"),
-    *(rf"(q|quat|orientation|qrs){axis}" for axis in "xyzw"),
+    r"t|time|(time)?stamp[mun]?s?",
+    *(rf"(t|p|pos|prsr|.*position|.*translation)?{axis}" for axis in "xyz"),
+    *(rf"(q|quat|qrs|.*orientation|.*rotation){axis}" for axis in "xyzw"),
 )
 _Parsed = TypeVar("_Parsed")
 
 
 def read_pose_file(path: Path, reader: Reader) -> Poses:
     """TUM rows go by their stamps, and KITTI rows, which have none, by their position."""
-    table = read_numbers(path)
-    width = len(next(iter(table.rows.values())))
-    columns = _named_columns(table.header, width)
-    if columns is None and width == _KITTI_COLUMNS:
+    table = read_numbers(path, _named_columns)
+    width = len(next(iter(table.values())))
+    if width == _KITTI_COLUMNS:
         return _by_position(path, _parse(path, table, _kitti_pose), reader)
-    if columns is None and width != len(_TUM_NAMES):
+    if width != len(_TUM_NAMES):
         raise InputError(
             f"{path} has {width} numbers a row: expected TUM's 8 (stamp x y z qx qy qz qw) "
             "or KITTI's 12"
         )
-    order = columns or range(width)
-    rows = _parse(path, table, lambda values: _tum_pose([values[i] for i in order]))
+    rows = _parse(path, table, _tum_pose)
     if not reader.has_stamps and not _are_frame_numbers([stamp for stamp, _ in rows], reader):
         return _by_position(path, [pose for _, pose in rows], reader)
     track = PoseTrack()
@@ -50,26 +48,30 @@ def read_pose_file(path: Path, reader: Reader) -> Poses:
     return Poses(lambda _, shot: track.at(shot.stamp_ns), (rows[0][0], rows[-1][0]))
 
 
-def _named_columns(header: list[str], width: int) -> list[int] | None:
+def _named_columns(header: list[str]) -> list[int] | None:
     """Where a header puts TUM's columns, so that another order is never misread."""
-    names = [re.sub(r"[\[(].*|[^a-z]", "", name.lower()) for name in header]
-    columns = [
+    words = [word for word in header if not re.fullmatch(r"[\[(].*[\])]", word)]  # units
+    names = [re.sub(r"[\[(].*|[^a-z]", "", word.lower()) for word in words]
+    found = [
         next((i for i, name in enumerate(names) if re.fullmatch(pattern, name)), -1)
         for pattern in _TUM_NAMES
     ]
-    if min(columns[1:]) < 0 or len(names) != width:
+    stamp, *pose = found
+    if min(pose) < 0 or (stamp < 0 and 0 in pose):
         return None
-    return [max(columns[0], 0), *columns[1:]]
+    return [max(stamp, 0), *pose]
 
 
-def _parse(path: Path, table: Numbers, parse: Callable[[list[Decimal]], _Parsed]) -> list[_Parsed]:
+def _parse(
+    path: Path, table: dict[int, list[Decimal]], parse: Callable[[list[Decimal]], _Parsed]
+) -> list[_Parsed]:
     def parse_line(line: int) -> _Parsed:
         try:
-            return parse(table.rows[line])
+            return parse(table[line])
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from None
 
-    return [parse_line(line) for line in table.rows]
+    return [parse_line(line) for line in table]
 
 
 def _tum_pose(values: list[Decimal]) -> tuple[int, Pose | None]:

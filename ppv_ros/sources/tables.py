@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
@@ -19,11 +20,6 @@ _DECIMAL_COMMAS = re.compile(r"[^\s,]+(,\d[^\s,]*)?( +[^\s,]+(,\d[^\s,]*)?)+")
 class Row(NamedTuple):
     line: int  # from 1, for messages
     cells: list[str]
-
-
-class Numbers(NamedTuple):
-    header: list[str]  # the last line of words above the numbers, if any
-    rows: dict[int, list[Decimal]]  # by line; all of one length
 
 
 def read_rows(path: str | Path) -> list[Row]:
@@ -42,7 +38,7 @@ def read_rows(path: str | Path) -> list[Row]:
             cells = _split(line.lstrip("# ") if _is_comment(line) else line, separator)
         except csv.Error as error:
             raise InputError(f"{path}, line {number}: {error}") from None
-        has_number = any(map(_NUMBER.fullmatch, cells))
+        has_number = any(map(_is_number, cells))
         if cells and (not _is_comment(line) or (at_top and not has_number)):
             rows.append(Row(number, cells))
             at_top = at_top and not has_number
@@ -51,29 +47,42 @@ def read_rows(path: str | Path) -> list[Row]:
 
 def to_number(cell: str) -> Decimal | None:
     """A cell's exact value, with a decimal point or a decimal comma; None if it is no number."""
-    return Decimal(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+    return Decimal(cell.replace(",", ".")) if _is_number(cell) else None
 
 
-def read_numbers(path: Path) -> Numbers:
-    """A table of numbers under any title and header. Raises `InputError`, naming the line."""
+def read_numbers(
+    path: Path, pick: Callable[[list[str]], list[int] | None] = lambda _header: None
+) -> dict[int, list[Decimal]]:
+    """Rows of numbers, all of one length, by line. Raises `InputError`, naming the line.
+
+    `pick` is shown each line of words above them, and may answer with the columns to read.
+    """
     header: list[str] = []
+    columns: list[int] | None = None
     rows: dict[int, list[Decimal]] = {}
-    width = 0
     for line, cells in read_rows(path):
-        values = [value for value in map(to_number, cells) if value is not None]
-        if cells == header or (not rows and 2 * len(values) <= len(cells)):
-            header = cells
+        is_words = not rows and not columns and 2 * sum(map(_is_number, cells)) <= len(cells)
+        if is_words or cells == header:
+            header, columns = cells, pick(cells)
             continue
-        if len(values) < len(cells):
-            odd = next(cell for cell in cells if to_number(cell) is None)
+        if columns:
+            cells.extend([""] * (max(columns) + 1 - len(cells)))
+        wanted = [cells[column] for column in columns] if columns else cells
+        values = [value for value in map(to_number, wanted) if value is not None]
+        if len(values) < len(wanted):
+            odd = next(cell for cell in wanted if not _is_number(cell))
             raise InputError(f"{path}, line {line}: {odd[:40]!r} is not a number")
-        width = width or len(values)
+        width = len(next(iter(rows.values()), values))
         if len(values) != width:
             raise InputError(f"{path}, line {line}: {len(values)} numbers, after rows of {width}")
         rows[line] = values
     if not rows:
         raise InputError(f"{path} holds no row of numbers")
-    return Numbers(header, rows)
+    return rows
+
+
+def _is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
 
 
 def _read_text(path: Path) -> str:
@@ -102,7 +111,7 @@ def _separator(lines: list[str]) -> str:
     for separator in ";\t|":
         if in_most(re.escape(separator)):
             return separator
-    spaced_numbers = sample and all(map(_NUMBER.fullmatch, sample[-1].split()))
+    spaced_numbers = sample and all(map(_is_number, sample[-1].split()))
     if spaced_numbers and _DECIMAL_COMMAS.fullmatch(sample[-1]):
         return " "
     return "," if in_most(",") or not sample else " "

@@ -13,6 +13,7 @@ import cv2
 
 from ppv_ros.errors import InputError
 from ppv_ros.frame import NANOSECONDS, Image
+from ppv_ros.sources.folders import printable
 from ppv_ros.sources.images import check_size
 from ppv_ros.sources.reader import Shot
 
@@ -51,7 +52,10 @@ class Video:
         # Both would print their own complaints beside ours.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-        capture = cv2.VideoCapture(os.fsencode(self._path.resolve()), cv2.CAP_FFMPEG)  # type: ignore[call-overload]
+        name = str(self._path.resolve())  # absolute, so that FFmpeg cannot take it for a URL
+        if printable(name) != name:
+            raise InputError(f"OpenCV cannot open {name}: rename it, since its name is not UTF-8")
+        capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         try:
             if not capture.isOpened():
                 raise InputError(f"{self._path} is not a video that OpenCV can read")

@@ -139,15 +139,18 @@ TUM = "1700000000.0 1.5 2 3 0 0 0.6 0.8\n1700000001.5 4.5 5 6 0 0 0.6 0.8\n"
         "# ground truth\n# timestamp tx ty tz qx qy qz qw\n" + TUM + "# 1700000000 0 0 0 0 0 0 1",
         "\ufeff" + TUM.replace("\n", "\r\n\r\n"),
         TUM.replace(" ", "   "),
+        "time (s) x y z qx qy qz qw remark\n" + TUM.replace("\n", " checked\n", 1),
         TUM.replace(" ", "\t"),
         TUM.replace(" ", ", "),
         TUM.replace(".", ","),
         "Run 7;;;\n;;;\n" + TUM.replace(" ", ";").replace(".", ",").replace("\n", ";;\n"),
         "".join(reversed(TUM.splitlines(keepends=True))) + "1700000009 nan nan nan nan nan nan nan",
         "Time,QW,QX,QY,QZ,X,Y,Z\n1700000000,.8,0,0,.6,1.5,2,3\n1700000001.5,.8,0,0,.6,4.5,5,6",
-        "#timestamp [ns],p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_w [],q_RS_x [],q_RS_y [],"
-        "q_RS_z [],v_RS_R_x [m s^-1]\n"
-        "1700000000000000000,1.5,2,3,.8,0,0,.6,9\n1700000001500000000,4.5,5,6,.8,0,0,.6,9",
+        (
+            "#timestamp [ns],p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_w [],q_RS_x [],q_RS_y [],"
+            "q_RS_z [],v_RS_R_x [m s^-1]\n"
+            "1700000000000000000,1.5,2,3,.8,0,0,.6,9\n1700000001500000000,4.5,5,6,.8,0,0,.6,9"
+        ),
     ],
 )
 def test_a_tum_file_as_people_save_it(tmp_path, text):
