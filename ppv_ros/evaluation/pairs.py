@@ -10,9 +10,9 @@ from ppv_ros.errors import InputError
 from ppv_ros.evaluation.truth import Pairs
 from ppv_ros.sources.tables import Row, read_rows, to_number
 
-NO_MATCH = ("", "-1")
-# Not 1.000 or 1,000, which is one to some spreadsheets and a thousand to others.
-_WHOLE = re.compile(r"\+?([0-9]{1,12})([.,](0|00|0{4,}))?")
+NO_MATCH = -1
+MOST_FRAMES = 1e12
+_THOUSANDS = re.compile(r"\d{1,3}[.,]\d{3}")  # 1.000 is one to some, and a thousand to others
 
 
 def read_pairs(path: Path, *, recordings: int = 1, closes_loops: bool = False) -> Pairs:
@@ -29,7 +29,7 @@ def read_pairs(path: Path, *, recordings: int = 1, closes_loops: bool = False) -
             raise InputError(f"{where}: {len(cells)} cells, under {len(names)} columns")
         cell = defaultdict(str, zip(names, cells, strict=False))
         frame = _whole(cell["frame"], where)
-        if cell["matchframe"] in NO_MATCH:
+        if not cell["matchframe"] or to_number(cell["matchframe"]) == NO_MATCH:
             continue
         match = _whole(cell["matchframe"], where)
         recording = _whole(cell.get("matchrecording", "0"), where)
@@ -60,6 +60,7 @@ def _names(row: Row) -> list[str]:
 
 
 def _whole(cell: str, where: str) -> int:
-    if not (number := _WHOLE.fullmatch(cell)):
-        raise InputError(f"{where}: {cell[:40]!r} is not a whole number in plain digits")
-    return int(number[1])
+    number = None if _THOUSANDS.fullmatch(cell) else to_number(cell)
+    if number is None or not 0 <= float(number) < MOST_FRAMES or number % 1:
+        raise InputError(f"{where}: {cell[:40]!r} is not a whole number from 0, in plain digits")
+    return int(number)

@@ -76,6 +76,7 @@ def test_folder_names():
     [
         "frame,match_frame\n40,0\n40,1\n41,2\n",
         "40,0\n40,1\n41,2",
+        "4.0e+01 0.0e+00\n4.0e+01 1.0e+00\n4.1e+01 2.0e+00\n",
         "\ufeffLoops of 3 May;\r\n\r\nMatch Frame;FRAME\r\n0;40\r\n1;40\r\n;\r\n2,0;41,0\r\n",
         "note,frame,match_frame\ndoor,40,0\n,40,1\nlost,7,\nlost,8,-1\n,41,2\n",
         "# frame match_frame\n40 0\n40  1\n41 2\n",
