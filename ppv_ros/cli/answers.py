@@ -53,14 +53,14 @@ def answer_all(source: Source, answer: Callable[[Frame], Match], csv: Path | Non
         write = stack.enter_context(csv_rows(csv, COLUMNS)) if csv else None
         answers = map(answered, stack.enter_context(tracked(source, "Reading")))
         if write is None:
-            _print_stretches(answers)
+            print_stretches(answers)
         else:
             for frame, match in answers:
                 write(csv_row(frame, match))
     say(_summary(tally, time.perf_counter() - started), err=is_stdout(csv))
 
 
-def _print_stretches(answers: Iterable[tuple[Frame, Match]]) -> None:
+def print_stretches(answers: Iterable[tuple[Frame, Match]]) -> None:
     for verdict, stretch in groupby(answers, lambda pair: _verdict(pair[1])):
         scores = [(frame.index, match.confidence) for frame, match in stretch]
         first, last = scores[0][0], scores[-1][0]

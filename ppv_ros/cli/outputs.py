@@ -8,9 +8,9 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 import typer
 
@@ -56,14 +56,23 @@ def check_text_output(path: Path | None) -> None:
 
 
 @contextmanager
-def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[object]], object]]:
-    """Yield a function that writes one row. A file appears whole, or not at all."""
+def text_output(path: Path) -> Iterator[TextIO]:
+    """Yield the file to write to. Unless it is stdout or a pipe, it appears whole or not at all."""
+    if is_stdout(path):
+        yield sys.stdout
+        return
     check_text_output(path)
-    with ExitStack() as stack:
-        file = sys.stdout
-        if not is_stdout(path):
-            draft = path if _is_stream(path) else stack.enter_context(replacing(path))
-            file = stack.enter_context(draft.open("w", encoding="utf-8", newline=""))
+    with (
+        nullcontext(path) if _is_stream(path) else replacing(path) as draft,
+        draft.open("w", encoding="utf-8", newline="") as file,
+    ):
+        yield file
+
+
+@contextmanager
+def csv_rows(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[object]], object]]:
+    """Yield a function that writes one row."""
+    with text_output(path) as file:
         writer = csv.writer(file)
         writer.writerow(columns)
         yield writer.writerow

@@ -50,6 +50,8 @@ def read_pose_file(path: Path, reader: Reader) -> Poses:
 
 def _named_columns(header: list[str]) -> list[int] | None:
     """Where a header puts TUM's columns, so that another order is never misread."""
+    if len(header) == 1:  # a comment, which need not have the rows' separator
+        header = header[0].replace(",", " ").split()
     words = [word for word in header if not re.fullmatch(r"[\[(].*[\])]", word)]  # units
     names = [re.sub(r"[\[(].*|[^a-z]", "", word.lower()) for word in words]
     found = [

@@ -61,9 +61,9 @@ def read_numbers(
     columns: list[int] | None = None
     rows: dict[int, list[Decimal]] = {}
     for line, cells in read_rows(path):
-        is_words = not rows and not columns and 2 * sum(map(_is_number, cells)) <= len(cells)
-        if is_words or cells == header:
-            header, columns = cells, pick(cells)
+        most_in_a_title = 0 if columns else len(cells) // 2
+        if cells == header or (not rows and sum(map(_is_number, cells)) <= most_in_a_title):
+            header, columns = cells, pick(cells) or columns
             continue
         if columns:
             cells.extend([""] * (max(columns) + 1 - len(cells)))

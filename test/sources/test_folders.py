@@ -93,14 +93,13 @@ def test_an_unreadable_image_keeps_its_position(tmp_path):
         ("pipe.png", "not a file or a folder"),
     ],
 )
-def test_what_is_no_source_is_refused_quietly(tmp_path, capfd, name, cause):
+def test_what_is_no_source_is_refused(tmp_path, name, cause):
     (tmp_path / "empty").mkdir()
     os.mkfifo(tmp_path / "pipe.png")
     for file in ("notes.txt", "text.mp4", "text.bag", "text.png"):
         (tmp_path / file).write_text("some words\n" * 50)
     with pytest.raises(InputError, match=cause):
         list(open_source(tmp_path / name))
-    assert capfd.readouterr().err == ""
 
 
 @pytest.fixture

@@ -139,6 +139,8 @@ TUM = "1700000000.0 1.5 2 3 0 0 0.6 0.8\n1700000001.5 4.5 5 6 0 0 0.6 0.8\n"
         "# ground truth\n# timestamp tx ty tz qx qy qz qw\n" + TUM + "# 1700000000 0 0 0 0 0 0 1",
         "\ufeff" + TUM.replace("\n", "\r\n\r\n"),
         TUM.replace(" ", "   "),
+        "# t x y z qw qx qy qz\n" + TUM.replace("0 0 0.6 0.8", "0.8 0 0 0.6").replace(" ", ","),
+        "t x y z qx qy qz qw\ns m m m - - - -\n" + TUM,
         "time (s) x y z qx qy qz qw remark\n" + TUM.replace("\n", " checked\n", 1),
         TUM.replace(" ", "\t"),
         TUM.replace(" ", ", "),
