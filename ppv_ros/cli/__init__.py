@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, NoReturn
@@ -34,6 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # Leave by an exception, so that unfinished files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.filterwarnings("ignore", module="PIL")  # we report on bad images ourselves
     try:
         application(arguments[:1])(arguments, prog_name="ppv")
     except InputError as error:

@@ -22,7 +22,7 @@ from ppv_ros.cli.outputs import map_writer
 from ppv_ros.cli.terminal import progress_bar, say, warn
 from ppv_ros.config import Config
 
-_FIXED_BY_A_MAP = ("features", "method")
+_FIXED_BY_A_MAP = ("features", "method", "thumbnails")
 
 
 @with_options("places", "features", "method", "budget", "burst_share", "thumbnails")

@@ -28,7 +28,7 @@ TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 _STORAGES: dict[bytes, Storage] = {mcap.MAGIC: mcap, ros1.MAGIC: ros1, sqlite.MAGIC: sqlite}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_PART_NUMBER = re.compile(r"(_\d{4}(-\d\d){5})?(_\d+)?\.(mcap|db3|bag).*", re.IGNORECASE)
+_PART = re.compile(r"(?P<bag>.*?)(_\d{4}(-\d\d){5})?_(?P<number>\d+)\.(mcap|db3|bag).*")
 
 
 class Topic(NamedTuple):
@@ -90,7 +90,8 @@ class Bag:
             self._parts = [part for file in self.files if (part := self._open_part(file))]
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
-        self.notes += (f"part {number} is missing" for number in _gaps(self.files))
+        steps = pairwise(_numbers(self.files))
+        self.notes += (f"part {one + 1} is missing" for one, other in steps if other > one + 1)
         self.topics: dict[str, Topic] = {}
         for channel, count in sorted(pair for part in self._parts for pair in self._count(*part)):
             if count and channel.serialisation in ("cdr", "ros1"):
@@ -172,18 +173,16 @@ def _one_recording(folder: Path) -> list[Path]:
     files = natsorted(bag_files(folder), key=lambda file: file.name)
     # `ros2 bag play` leaves an unpacked copy beside each compressed file.
     files = [file for file in files if file.with_suffix("") not in files]
-    names = {_PART_NUMBER.sub("", file.name) for file in files}
-    if len(names) > 1 and not (folder / "metadata.yaml").exists():
+    parts = [_PART.fullmatch(file.name) for file in files]
+    # Recorders count from 0, whereas people number their runs from 1.
+    is_split = len({part and part["bag"] for part in parts}) == 1 and 0 in _numbers(files)
+    if len(files) > 1 and not is_split and not (folder / "metadata.yaml").exists():
         raise InputError(f"{folder} holds several bags: name each one, such as {files[0]}")
     return files
 
 
-def _gaps(files: list[Path]) -> list[int]:
-    """The first number of each gap in the numbering of a split bag's parts."""
-    numbers = [
-        int(found[3][1:]) for f in files if (found := _PART_NUMBER.search(f.name)) and found[3]
-    ]
-    return [before + 1 for before, after in pairwise(numbers) if after > before + 1]
+def _numbers(files: list[Path]) -> list[int]:
+    return [int(part["number"]) for file in files if (part := _PART.fullmatch(file.name))]
 
 
 @cache

@@ -29,6 +29,8 @@ class ImageFiles:
         found = _find_images(path) if path.is_dir() else [path]
         if ignore is not None and path.is_dir():
             found = [f for f in found if f.name != ignore.name or f.resolve() != ignore.resolve()]
+        if not found and (inner := min(path.glob("*/metadata.yaml"), default=None)):
+            raise InputError(f"{path} is a folder of bags: name each one, such as {inner.parent}")
         if not found:
             raise InputError(f"{path} holds no bag and no image ({', '.join(IMAGE_SUFFIXES)})")
         self._images = _in_order(found)

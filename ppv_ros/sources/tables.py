@@ -14,6 +14,8 @@ from ppv_ros.errors import InputError
 MAX_TABLE_BYTES = 200_000_000
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?|nan|inf)", re.IGNORECASE)
+# A spreadsheet's #N/A, #REF! and the like are bad cells, to be refused, and not comments.
+_COMMENT = re.compile(r'[\s"]*#(?!N/A|[A-Z/0]+[!?])')
 _DECIMAL_COMMAS = re.compile(r"[^\s,]+(,\d[^\s,]*)?( +[^\s,]+(,\d[^\s,]*)?)+")
 
 
@@ -98,7 +100,7 @@ def _read_text(path: Path) -> str:
 
 
 def _is_comment(line: str) -> bool:
-    return line.lstrip(' "').startswith("#")
+    return _COMMENT.match(line) is not None
 
 
 def _separator(lines: list[str]) -> str:

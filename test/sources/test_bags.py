@@ -124,11 +124,28 @@ def test_an_unpacked_copy_is_not_read_twice(tmp_path):
     assert_is_walk(list(open_source(bag)), 20)
 
 
-def test_unrelated_bags_are_not_taken_for_one_recording(tmp_path):
-    for name in ("monday.mcap", "tuesday.mcap"):
-        write_mcap(tmp_path / name, walk(2))
-    with pytest.raises(InputError, match="several bags"):
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("monday.mcap", "tuesday.mcap"),
+        ("run_1.mcap", "run_2.mcap"),
+        ("left_0.mcap", "right_0.mcap"),
+        ("run_2024-05-01-09-00-00.bag", "run_2024-05-02-09-00-00.bag"),
+        ("monday/metadata.yaml", "tuesday/metadata.yaml"),
+    ],
+)
+def test_unrelated_bags_are_not_taken_for_one_recording(tmp_path, names):
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match="bags: name each one"):
         open_source(tmp_path)
+
+
+def test_a_split_ros_1_bag(tmp_path):
+    for part, row in enumerate(walk(2)):
+        write_ros1(tmp_path / f"run_2024-05-01-09-0{part}-00_{part}.bag", [row])
+    assert_is_walk(list(open_source(tmp_path)), 2)
 
 
 def test_a_humble_database_with_no_definitions_and_an_odd_name(tmp_path):

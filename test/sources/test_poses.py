@@ -179,6 +179,7 @@ def test_images_with_no_stamps_take_a_row_each_or_go_by_frame_number(tmp_path):
     ("text", "cause"),
     [
         ("", "no row of numbers"),
+        (TUM + "#REF! 1 2 3 0 0 0 1", "line 3: '#REF!' is not a number"),
         ("1 2 3", "3 numbers a row"),
         (TUM + "1700000002 1 2", "line 3: 3 numbers"),
         (TUM.replace("4.5", "far"), "line 2: 'far' is not a number"),
