@@ -1,7 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!--
-  Fast DDS's default buffers are smaller than one image, so most best-effort images are lost.
-  Start the camera's driver with FASTRTPS_DEFAULT_PROFILES_FILE set to this file.
+  Fast DDS's default shared memory is smaller than one image, so most best-effort images are lost
+  and reliable ones come late. The sender owns that memory: start the camera's driver with
+  FASTRTPS_DEFAULT_PROFILES_FILE set to this file. The network transports stay as they are.
 -->
 <dds xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <profiles>
@@ -11,18 +12,13 @@
         <type>SHM</type>
         <segment_size>33554432</segment_size>
       </transport_descriptor>
-      <transport_descriptor>
-        <transport_id>large_udp</transport_id>
-        <type>UDPv4</type>
-      </transport_descriptor>
     </transport_descriptors>
     <participant profile_name="large_images" is_default_profile="true">
       <rtps>
         <userTransports>
           <transport_id>large_shared_memory</transport_id>
-          <transport_id>large_udp</transport_id>
         </userTransports>
-        <useBuiltinTransports>false</useBuiltinTransports>
+        <useBuiltinTransports>true</useBuiltinTransports>
       </rtps>
     </participant>
   </profiles>

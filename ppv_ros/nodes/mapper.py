@@ -1,0 +1,204 @@
+"""The node that makes a map: of a bag, or of live topics while it closes loops."""
+
+from __future__ import annotations
+
+import threading
+import time
+from concurrent.futures import Future
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import CameraInfo
+from std_msgs.msg import Header
+
+from ppv_ros.errors import InputError
+from ppv_ros.frame import Frame, Pose
+from ppv_ros.mapping.map import Map
+from ppv_ros.mapping.mapfile import check_output
+from ppv_ros.msg import LoopClosure
+from ppv_ros.nodes import messages
+from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode, path_of
+from ppv_ros.nodes.feed import Feed
+from ppv_ros.nodes.live_poses import LivePoses
+from ppv_ros.nodes.settings import MapperSettings
+from ppv_ros.recognition.loop_closer import LoopCloser
+from ppv_ros.recognition.match import Match
+from ppv_ros.sources import SourceSpec
+from ppv_ros.srv import LabelPlace, SaveMap
+
+_POSE_KINDS = (Odometry, PoseWithCovarianceStamped, PoseStamped)
+
+
+class MapperNode(CameraNode[MapperSettings, LoopCloser]):
+    def __init__(self, **options: Any) -> None:
+        super().__init__("mapper", MapperSettings, **options)
+        self._old_recordings = 0
+        self._live_poses = LivePoses()
+        self._camera_info = CameraInfo()
+        self._saved_keyframes: int | None = 0  # None after a change that adds no keyframe
+        self._save_problem = ""
+        self._last_checkpoint = 0.0
+        self._job: Future[None] | None = None  # a checkpoint, or the mapping of a bag
+        self._stopping = threading.Event()
+        self._loop_closures = self.create_publisher(LoopClosure, "loop_closure", RESULT_DEPTH)
+        self.serve(SaveMap, "~/save_map", self._save_map)
+        self.serve(LabelPlace, "~/label_place", self._label_place)
+
+    def load(self) -> None:
+        if self.settings.map:
+            check_output(path_of(self.settings.map))
+        elif self.settings.bag:
+            raise InputError("set the parameter `map` to the file to write")
+        if not self.settings.bag:
+            self._load_live()
+        elif self.settings.extend and self._extends_its_output():
+            raise InputError(f"{self.settings.map} is an input: write to another file")
+
+    def start(self) -> None:
+        if self.settings.bag:
+            self._stopping.clear()
+            self._job = self.chores.submit(self._map_bag)
+            return
+        image = self.resolve_topic_name("image").removesuffix("/compressed")
+        info_topics = ["camera_info", str(PurePosixPath(image).with_name("camera_info"))]
+        self.feeds += [
+            Feed(self, ["odom"], _POSE_KINDS, self._on_pose, depth=RESULT_DEPTH),
+            Feed(self, info_topics, [CameraInfo], self._on_camera_info, take_latched=True),
+        ]
+        self._last_checkpoint = time.monotonic()
+        super().start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        super().stop()
+        self.chores.submit(self._save_changes).result()
+
+    def answer(self, core: LoopCloser, frame: Frame) -> Match:
+        return core.add_frame(frame)
+
+    def pose_at(self, stamp_ns: int) -> Pose | None:
+        return self._live_poses.at(stamp_ns)
+
+    def publish_extras(self, header: Header, frame: Frame, match: Match) -> None:
+        if not match.closes_loop:
+            return
+        event = messages.loop_closure(header, frame, match)
+        event.camera_info = self._camera_info
+        is_from_this_run = event.match_recording >= self._old_recordings
+        if is_from_this_run and match.match_camera == frame.camera:
+            event.match_camera_info = self._camera_info
+        self._loop_closures.publish(event)
+
+    def warning(self) -> str:
+        if self._save_problem:
+            return f"the map is not being saved: {self._save_problem}"
+        if self.core is not None and self.core.full:
+            return "the map is full: it closes loops but no longer grows; raise max_keyframes"
+        return ""
+
+    def tick(self) -> None:
+        super().tick()
+        is_due = time.monotonic() - self._last_checkpoint >= self.settings.checkpoint_period
+        if self.health and is_due and (self._job is None or self._job.done()):
+            self._last_checkpoint = time.monotonic()
+            self._job = self.chores.submit(self._checkpoint)
+
+    def _on_pose(self, message: Any) -> None:
+        self._live_poses.add(self.stamp_of(message), message)
+
+    def _on_camera_info(self, message: CameraInfo) -> None:
+        self._camera_info = message
+
+    def _load_live(self) -> None:
+        start = self._starting_map()
+        old = Map.load(start) if start else None
+        closer = LoopCloser(self.settings.core_config(), mask=self.mask, extend=old)
+        closer.warm_up()
+        self._old_recordings = len(old.recordings) if old else 0
+        self.core, self._saved_keyframes = closer, len(closer)
+        self.get_logger().info(f"continuing {start}" if start else "starting a new map")
+        if not self.settings.map:
+            self.get_logger().warning("`map` is not set: the map is kept only by calling save_map")
+
+    def _starting_map(self) -> Path | None:
+        """A live map never replaces an older one: a respawn would wipe out the work so far."""
+        output, extend = path_of(self.settings.map), path_of(self.settings.extend)
+        if not output.is_file():
+            return extend if self.settings.extend else None
+        if self.settings.extend and not self._extends_its_output():
+            raise InputError(f"{output} exists: continue it without `extend`, or name a new file")
+        return output
+
+    def _extends_its_output(self) -> bool:
+        return path_of(self.settings.extend).resolve() == path_of(self.settings.map).resolve()
+
+    def _checkpoint(self) -> None:
+        try:
+            self._save_changes()
+        except Exception as error:  # noqa: BLE001 (mapping goes on, and the next save may work)
+            self._save_problem = self.log_failure(error)
+
+    def _save_changes(self) -> None:
+        if self.settings.map and self.core is not None and len(self.core) != self._saved_keyframes:
+            self.get_logger().info(self._save(self.settings.map))
+
+    def _save(self, name: str) -> str:
+        with self.core_lock:
+            core = self.ready_core()
+            map_, keyframes = core.snapshot(), len(core)
+        summary = _write(map_, name)
+        if name == self.settings.map:
+            self._saved_keyframes, self._save_problem = keyframes, ""
+        return summary
+
+    def _save_map(self, request: Any) -> str:
+        if not (name := request.path or self.settings.map):
+            raise InputError("give a path: the parameter `map` is not set")
+        return self._save(name)
+
+    def _label_place(self, request: Any) -> str:
+        with self.core_lock:
+            core = self.ready_core()
+            place = core.current_place
+            if place is None or self.health is None or self.health.silent:
+                raise InputError("the camera is in no place now")
+            core.label(place, request.label)
+        self._saved_keyframes = None
+        return f"labelled place {place}"
+
+    def _map_bag(self) -> None:
+        from ppv_ros.fleet import build_map
+
+        settings, log = self.settings, self.get_logger()
+        try:
+            source = SourceSpec(
+                path_of(settings.bag), settings.topic or None, settings.poses or None
+            )
+            old = Map.load(path_of(settings.extend)) if settings.extend else None
+            log.info(f"mapping {settings.bag}")
+            map_, notes = build_map(
+                [source],
+                settings.core_config(),
+                mask=self.mask,
+                extend=old,
+                on_progress=self._on_progress,
+            )
+            for note in notes:
+                log.warning(note)
+            log.info(_write(map_, settings.map))
+        except Exception as error:  # noqa: BLE001 (it becomes the exit status)
+            self.log_failure(error)
+            self.exit_status = 1
+        else:
+            self.exit_status = 0
+
+    def _on_progress(self, *_progress: Any) -> None:
+        if self._stopping.is_set():
+            raise InputError("stopped before the end of the bag: nothing was written")
+
+
+def _write(map_: Map, name: str) -> str:
+    map_.save(path_of(name))
+    return f"saved {name}: {len(map_.places)} places, {len(map_)} keyframes"
