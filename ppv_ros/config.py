@@ -70,4 +70,6 @@ class Config(BaseModel):
             raise InputError(f"{fault['loc'][0]}={fault['input']!r}: {fault['msg']}") from None
 
     def replace(self, **settings: Any) -> Config:
-        return Config(**{**dict(self), **settings})
+        return Config(
+            **{**{name: getattr(self, name) for name in self.model_fields_set}, **settings}
+        )

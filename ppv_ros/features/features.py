@@ -1,0 +1,45 @@
+"""Local features, and what a front end must offer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ppv_ros.arrays import Floats
+from ppv_ros.frame import Image
+
+X, Y, SCALE, ANGLE = range(4)  # the columns of `Features.points`
+
+
+class Features(NamedTuple):
+    """A row a feature, from fine scales to coarse ones.
+
+    Positions are in working pixels, from the image's corner. A feature of scale 1 describes a
+    patch of about 35 of them. Angles are in radians, clockwise.
+    """
+
+    points: Floats
+    descriptors: Floats
+    ranks: Floats  # from 0, the most useful, up to 1
+
+    def best(self, share: float) -> Features:
+        kept = np.flatnonzero(self.ranks < share)
+        return Features(*(column[kept] for column in self))
+
+
+# Describes an image's features as if the camera had rolled by an angle, for a share of them.
+Describer = Callable[[float, float], Features]
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    detect: Callable[[Image, Image], Describer]  # takes a working image and its usable parts
+    pixels: int  # of the working image
+    descriptor_length: int
+    upright: bool  # features have no orientation of their own, so roll must be searched for
+    stored_share: float  # of a frame's features, what a keyframe keeps
+    pair_scale_ratio: float  # features are paired with those this close in scale
+    divisions: tuple[int, int, int, int]  # of the pair's angle, turn, scale ratio and distance

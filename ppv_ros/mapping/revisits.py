@@ -1,0 +1,97 @@
+"""Where a recording passes places that it, or the map, has seen before."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ppv_ros.config import Config
+from ppv_ros.mapping.atlas import Atlas, Recording
+from ppv_ros.mapping.keyframes import Sighting
+from ppv_ros.mapping.places import PlaceMaker
+from ppv_ros.recognition.query import Query
+from ppv_ros.recognition.recency import Recency
+from ppv_ros.recognition.recogniser import Recogniser
+from ppv_ros.stopwatch import Stopwatch
+from ppv_ros.words.model import Model
+
+CERTAIN = 0.95  # a wrong merge lasts as long as the map does
+LONGEST_GAP = 6  # unrecognised keyframes within one stretch
+ENDS = 4  # keyframes that count as a recording's start, or its end
+
+
+class _Revisit(NamedTuple):
+    sighting: int
+    earlier: int
+    confirmed: bool  # by the poses
+
+
+def own_revisits(sightings: Sequence[Sighting], model: Model) -> dict[int, int]:
+    """Each sighting that revisits an earlier one of its recording, and that one.
+
+    No image tells a revisited corridor from its identical twin, so a stretch counts only with
+    other grounds: the poses agree, it goes on for a whole lap, or it joins the end to the start.
+    """
+    revisits, oldest_recent = _loop_closures(sightings, model)
+    accepted = {}
+    for stretch in _stretches(revisits):
+        earlier = [revisit.earlier for revisit in stretch]
+        confirmed = sum(revisit.confirmed for revisit in stretch) > len(stretch) / 2
+        whole_lap = max(earlier) >= oldest_recent[stretch[0].sighting] - ENDS
+        round_trip = min(earlier) < ENDS and stretch[-1].sighting >= len(sightings) - ENDS
+        if confirmed or whole_lap or round_trip:
+            accepted.update({revisit.sighting: revisit.earlier for revisit in stretch})
+    return accepted
+
+
+def known_views(queries: Iterator[Query], atlas: Atlas) -> dict[int, int]:
+    """Each query of a route that shows a keyframe of the atlas, and that keyframe."""
+    recogniser, guesses, known = Recogniser(atlas), {}, {}
+    for number, query in enumerate(queries):
+        verdict = recogniser.recognise_query(query, len(atlas), Stopwatch())
+        if verdict.guesses:
+            guesses[number] = verdict.guesses[0].keyframe
+            if verdict.guesses[0].confidence >= CERTAIN:
+                known[number] = guesses[number]
+    # A doubtful guess between two certain ones, and on the way from one to the other, is right.
+    certain = sorted(known)
+    for before, after in zip(certain, certain[1:], strict=False):
+        if after - before <= LONGEST_GAP + 1:
+            between = atlas.graph.around(known[before]).keys() & atlas.graph.around(known[after])
+            known.update(
+                {n: guesses[n] for n in range(before + 1, after) if guesses.get(n) in between}
+            )
+    return known
+
+
+def _loop_closures(sightings: Sequence[Sighting], model: Model) -> tuple[list[_Revisit], list[int]]:
+    """Also, for each sighting, the oldest one that was still too recent to be searched."""
+    atlas = Atlas.empty(model)
+    recogniser, recency = Recogniser(atlas), Recency(atlas)
+    places = PlaceMaker(atlas, Recording(""), Config(burst_share=1))
+    revisits, oldest_recent, origins = [], [], list[int]()
+    for number, sighting in enumerate(sightings):
+        query = Query(sighting.features(), model)
+        recency.follow(sighting.frame)
+        limit = recency.limit(query, None)
+        oldest_recent.append(origins[limit] if limit < len(origins) else number)
+        guesses, seen = recogniser.recognise_query(query, limit, Stopwatch()).guesses, None
+        if (
+            guesses
+            and guesses[0].confidence >= CERTAIN
+            and not recency.odometry_refutes(guesses[0].keyframe)
+        ):
+            seen = guesses[0].keyframe
+            revisits.append(_Revisit(number, origins[seen], recency.odometry_confirms(seen)))
+        if places.add(sighting, seen) == len(origins):
+            origins.append(number)
+    return revisits, oldest_recent
+
+
+def _stretches(revisits: list[_Revisit]) -> list[list[_Revisit]]:
+    stretches: list[list[_Revisit]] = []
+    for revisit in revisits:
+        if not stretches or revisit.sighting - stretches[-1][-1].sighting > LONGEST_GAP + 1:
+            stretches.append([])
+        stretches[-1].append(revisit)
+    return stretches

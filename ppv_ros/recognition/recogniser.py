@@ -1,0 +1,140 @@
+"""The per-frame path, which localising, closing loops and merging recordings all share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ppv_ros.arrays import Floats
+from ppv_ros.features.features import Describer
+from ppv_ros.mapping.atlas import Atlas
+from ppv_ros.recognition.confidence import default_weights, log_odds, probabilities
+from ppv_ros.recognition.contenders import Clues, contenders
+from ppv_ros.recognition.query import FEWEST_FEATURES, Query
+from ppv_ros.recognition.roll import likelier_roll, settled_roll
+from ppv_ros.recognition.search import Candidates, Searcher
+from ppv_ros.recognition.sequence import SequenceFilter
+from ppv_ros.stopwatch import Stopwatch
+from ppv_ros.words.observations import unpack
+
+CONVINCING = 0.9  # a guess this likely by itself needs no other roll, and sets the next frame's
+
+
+class Guess(NamedTuple):
+    keyframe: int
+    confidence: float
+    alone: float  # what its confidence would be with no rival
+    clues: Clues | None = None
+
+
+class Verdict(NamedTuple):
+    guesses: tuple[Guess, ...] = ()  # distinct places, likeliest first
+    ranking: tuple[int, ...] = ()  # keyframes, the best guess first
+    points: Floats = np.empty((0, 2), np.float32)  # the best guess's matches, in working pixels
+    match_points: Floats = np.empty((0, 2), np.float32)
+    features: int = 0
+    postings_read: int = 0
+
+    @property
+    def strength(self) -> float:
+        return self.guesses[0].alone if self.guesses else 0.0
+
+
+class Method(Protocol):
+    """A way to search a map. `Localiser` turns its verdicts into matches."""
+
+    def recognise(self, describe: Describer, limit: int, stopwatch: Stopwatch) -> Verdict: ...
+
+    def forget(self) -> None:
+        """Let the next frame owe nothing to earlier ones."""
+
+
+class _Attempt(NamedTuple):
+    verdict: Verdict
+    evidence: dict[int, float]
+    roll: float  # of the camera against the best guess
+
+
+class Recogniser:
+    def __init__(self, atlas: Atlas) -> None:
+        self.atlas, self.searcher = atlas, Searcher(atlas)
+        self.weights = default_weights()
+        self.roll = 0.0  # the last that worked
+        self._sequence = SequenceFilter(atlas.graph)
+
+    def forget(self) -> None:
+        self._sequence.reset()
+
+    def recognise(self, describe: Describer, limit: int, stopwatch: Stopwatch) -> Verdict:
+        return self.recognise_query(
+            self.query(describe, self.roll, stopwatch), limit, stopwatch, describe
+        )
+
+    def query(self, describe: Describer, roll: float, stopwatch: Stopwatch) -> Query:
+        features = describe(roll, 1.0)
+        stopwatch.lap("features")
+        query = Query(self.atlas.model.embed(features), self.atlas.model)
+        stopwatch.lap("words")
+        return query
+
+    def recognise_query(
+        self, query: Query, limit: int, stopwatch: Stopwatch, describe: Describer | None = None
+    ) -> Verdict:
+        """Search the keyframes below `limit`. With `describe`, a lost frame is tried at other rolls."""
+        if len(query.features.points) < FEWEST_FEATURES or not limit:
+            return Verdict(features=len(query.features.points))
+        self._sequence.advance(query)
+        attempt = self._attempt(query, limit, stopwatch)
+        if describe is not None and self.atlas.model.front_end.upright:
+            if attempt.verdict.strength < CONVINCING:
+                attempt = self._retry_rolled(attempt, describe, limit, stopwatch)
+            if attempt.verdict.strength >= CONVINCING:
+                self.roll = settled_roll(attempt.roll)
+        self._sequence.observe(attempt.evidence)
+        return attempt.verdict
+
+    def _retry_rolled(
+        self, first: _Attempt, describe: Describer, limit: int, stopwatch: Stopwatch
+    ) -> _Attempt:
+        roll = likelier_roll(self.searcher, describe, self.roll, limit)
+        stopwatch.lap("roll")
+        if roll is None:
+            return first
+        second = self._attempt(self.query(describe, roll, stopwatch), limit, stopwatch)
+        return second if second.verdict.strength > max(first.verdict.strength, 0.5) else first
+
+    def _attempt(self, query: Query, limit: int, stopwatch: Stopwatch) -> _Attempt:
+        candidates = self.searcher.search(query, limit, self._sequence.expected(limit), stopwatch)
+        attempt = self._weigh(query, candidates)
+        stopwatch.lap("confidence")
+        return attempt
+
+    def _weigh(self, query: Query, candidates: Candidates) -> _Attempt:
+        nothing = Verdict(
+            features=len(query.features.points), postings_read=candidates.postings_read
+        )
+        if not candidates.verified.size.any():
+            return _Attempt(nothing, {}, self.roll)
+        field = contenders(candidates, self.atlas.graph, self._sequence.trails)
+        odds = log_odds([contender.clues for contender in field.contenders], self.weights)
+        shared, alone = probabilities(odds).tolist(), probabilities(odds[:, None])[:, 0].tolist()
+        order, keyframes = np.argsort(-odds, kind="stable").tolist(), candidates.keyframes
+        guesses = tuple(
+            Guess(
+                int(keyframes[field.contenders[i].view]),
+                shared[i],
+                alone[i],
+                field.contenders[i].clues,
+            )
+            for i in order
+        )
+        view, best = field.contenders[order[0]].view, guesses[0].keyframe
+        features, rows = candidates.verified.matches(view)
+        verdict = nothing._replace(
+            guesses=guesses,
+            ranking=(best, *(k for k in keyframes[field.order].tolist() if k != best)),
+            points=query.features.points[features, :2],
+            match_points=unpack(self.atlas.view(best).spots[rows])[:, :2],
+        )
+        return _Attempt(verdict, field.evidence, float(candidates.verified.roll[view]))

@@ -1,0 +1,1 @@
+"""How the shipped models are made: `python -m ppv_ros.words.training --help`."""
