@@ -88,7 +88,8 @@ def _survey_source(
 ) -> tuple[Survey, list[str]]:
     source = spec.open()
     result = surveyor(source.frames(on_progress), name=source.name, workers=threads)
-    return result, [f"{source.name}: {note}" for note in source.notes]
+    unused = [] if result.sightings else [f"no frame was of use: of the first, {result.problem}"]
+    return result, [f"{source.name}: {note}" for note in source.notes + unused]
 
 
 @contextmanager

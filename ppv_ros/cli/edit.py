@@ -59,7 +59,7 @@ def edit(
     settings: Settings,
 ) -> None:
     """Label, remove, merge, shrink to a budget and export, in that order."""
-    from ppv_ros.mapping import edit as edits
+    from ppv_ros.mapping.edit import labelled, merged, shrunk, without_places
     from ppv_ros.mapping.map import Map
 
     labels, spans, others = dict(map(_label, label or ())), _spans(remove or []), merge or []
@@ -73,13 +73,13 @@ def edit(
     with writer if changes else nullcontext() as save:
         new = Map.load(map_path)
         if labels:
-            new = edits.labelled(new, labels)
+            new = labelled(new, labels)
         if spans:
-            new = edits.without_places(new, sorted(set(_ids_in(spans, new))))
+            new = without_places(new, sorted(set(_ids_in(spans, new))))
         for other in others:
-            new = edits.merged(new, Map.load(other))
+            new = merged(new, Map.load(other))
         if "budget" in settings:
-            new = edits.shrunk(new, int(settings["budget"]))
+            new = shrunk(new, int(settings["budget"]))
         if save:
             say(saved(new, save(new)), err=is_stdout(export))
     if export:

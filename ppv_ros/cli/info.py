@@ -28,8 +28,11 @@ def info(
         return
     width = max(map(len, facts)) + 2
     for name, value in facts.items():
-        for row, item in enumerate(value if isinstance(value, list | tuple) else [value]):
-            say(f"{'' if row else name.replace('_', ' '):<{width}}{_in_words(item)}")
+        rows = [_in_words(value)]
+        if isinstance(value, list | tuple):
+            rows = [f"{number}: {_in_words(item)}" for number, item in enumerate(value)]
+        for number, row in enumerate(rows):
+            say(f"{'' if number else name.replace('_', ' '):<{width}}{row}")
 
 
 def saved(new: Map, path: Path) -> str:

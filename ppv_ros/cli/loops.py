@@ -37,7 +37,7 @@ def loops(
     source = reading.spec(source_path).open()
     check_outputs([csv, output], [reading.mask, *source.files])
     with map_writer(output, None, in_place=False) if output else nullcontext() as save:
-        closer = LoopCloser(Config(**settings), mask=reading.read_mask())
+        closer = LoopCloser(Config(**settings), mask=reading.read_mask(), name=source.name)
         answer_all(source, closer.add_frame, csv)
         if closer.full:
             warn(f"the map stopped growing at {len(closer):,} keyframes: see --max-keyframes")

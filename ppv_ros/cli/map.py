@@ -22,8 +22,6 @@ from ppv_ros.cli.outputs import map_writer
 from ppv_ros.cli.terminal import progress_bar, say, warn
 from ppv_ros.config import Config
 
-_FIXED_BY_A_MAP = ("features", "method", "thumbnails")
-
 
 @with_options("places", "features", "method", "budget", "burst_share", "thumbnails")
 def make_map(
@@ -48,11 +46,10 @@ def make_map(
     specs = [reading.spec(source) for source in sources]
     with map_writer(output, extend, in_place=in_place, inputs=sources) as save:
         old = Map.load(extend) if extend else None
-        fixed = {name: old.info()[name] for name in _FIXED_BY_A_MAP} if old else {}
         with progress_bar("Mapping") as on_progress:
             new, notes = build_map(
                 specs,
-                Config(**{**fixed, **settings}),
+                Config(**settings),
                 mask=reading.read_mask(),
                 extend=old,
                 scheduler=scheduler,

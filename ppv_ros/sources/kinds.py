@@ -35,6 +35,8 @@ def kind_of(path: Path) -> Literal["bag", "images", "video"]:
         return "images"
     if path.suffix.lower() in VIDEO_SUFFIXES:
         return "video"
+    if path.suffix.lower() == ".ppv":
+        raise InputError(f"{path} is a map, where a source is expected")
     hint = f": name its folder, {path.parent}" if path.name == "metadata.yaml" else ""
     raise InputError(f"{path} is not a bag, a folder of images, a video or an image{hint}")
 
