@@ -111,22 +111,17 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
     def _open(self, name: str) -> str:
         path = path_of(name)
         version = _version(path)
-        map_ = Map.load(path)
-        self._use(map_)
-        self._map_name, self._map_version, self._relocalising = name, version, False
-        return f"loaded {name}: {len(map_.places)} places, {len(map_)} keyframes"
-
-    def _use(self, map_: Map) -> None:
-        localiser = Localiser(map_, self.settings.core_config(), mask=self.mask)
+        localiser = Localiser(Map.load(path), self.settings.core_config(), mask=self.mask)
         localiser.warm_up()
         with self.core_lock:
             localiser.config = self.settings.core_config()  # it may have changed meanwhile
-            self.core, self._current_place = localiser, None
-            self._markers, self._viewers, self._size_checked = None, 0, ()
+            self.core, self._map_name, self._map_version = localiser, name, version
+            self._current_place, self._relocalising, self._size_checked = None, False, ()
+            self._markers, self._viewers = None, 0
+        return f"loaded {name}, with {len(localiser.map)} keyframes"
 
     def _load_map(self, request: Any) -> str:
         self.ready_core()
-        self._relocalising = False  # it was checked against the old map
         summary = self._open(request.path)
         self.set_parameters([Parameter("map", value=request.path)])
         return summary
@@ -140,8 +135,9 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
             raise InputError(f"{path} has changed since it was loaded: call load_map first")
         map_ = labelled(core.map, {place: request.label})
         map_.save(path)
-        self._map_version = _version(path)
-        self._use(map_)
+        with self.core_lock:
+            core.map, self._map_version = map_, _version(path)
+            self._markers, self._viewers = None, 0
         return f"labelled place {place}, and saved {path}"
 
     def _relocalise(self, _request: Any) -> str:

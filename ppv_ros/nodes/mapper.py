@@ -37,7 +37,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         self._old_recordings = 0
         self._live_poses = LivePoses()
         self._camera_info = CameraInfo()
-        self._saved_keyframes: int | None = 0  # None after a change that adds no keyframe
+        self._changes = self._changes_saved = 0
         self._save_problem = ""
         self._last_checkpoint = 0.0
         self._job: Future[None] | None = None  # a checkpoint, or the mapping of a bag
@@ -76,7 +76,10 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         self.chores.submit(self._save_changes).result()
 
     def answer(self, core: LoopCloser, frame: Frame) -> Match:
-        return core.add_frame(frame)
+        keyframes = len(core)
+        match = core.add_frame(frame)
+        self._changes += len(core) > keyframes or (match.closes_loop and not core.full)
+        return match
 
     def pose_at(self, stamp_ns: int) -> Pose | None:
         return self._live_poses.at(stamp_ns)
@@ -117,7 +120,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         closer = LoopCloser(self.settings.core_config(), mask=self.mask, extend=old)
         closer.warm_up()
         self._old_recordings = len(old.recordings) if old else 0
-        self.core, self._saved_keyframes = closer, len(closer)
+        self.core, self._changes_saved = closer, self._changes
         self.get_logger().info(f"continuing {start}" if start else "starting a new map")
         if not self.settings.map:
             self.get_logger().warning("`map` is not set: the map is kept only by calling save_map")
@@ -125,7 +128,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
     def _starting_map(self) -> Path | None:
         """A live map never replaces an older one: a respawn would wipe out the work so far."""
         output, extend = path_of(self.settings.map), path_of(self.settings.extend)
-        if not output.is_file():
+        if not (output.is_file() and output.stat().st_size):
             return extend if self.settings.extend else None
         if self.settings.extend and not self._extends_its_output():
             raise InputError(f"{output} exists: continue it without `extend`, or name a new file")
@@ -141,16 +144,15 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
             self._save_problem = self.log_failure(error)
 
     def _save_changes(self) -> None:
-        if self.settings.map and self.core is not None and len(self.core) != self._saved_keyframes:
+        if self.settings.map and self._changes != self._changes_saved:
             self.get_logger().info(self._save(self.settings.map))
 
     def _save(self, name: str) -> str:
         with self.core_lock:
-            core = self.ready_core()
-            map_, keyframes = core.snapshot(), len(core)
+            map_, changes = self.ready_core().snapshot(), self._changes
         summary = _write(map_, name)
         if name == self.settings.map:
-            self._saved_keyframes, self._save_problem = keyframes, ""
+            self._changes_saved, self._save_problem = changes, ""
         return summary
 
     def _save_map(self, request: Any) -> str:
@@ -165,7 +167,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
             if place is None or self.health is None or self.health.silent:
                 raise InputError("the camera is in no place now")
             core.label(place, request.label)
-        self._saved_keyframes = None
+            self._changes += 1
         return f"labelled place {place}"
 
     def _map_bag(self) -> None:
@@ -201,4 +203,4 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
 
 def _write(map_: Map, name: str) -> str:
     map_.save(path_of(name))
-    return f"saved {name}: {len(map_.places)} places, {len(map_)} keyframes"
+    return f"saved {name}, with {len(map_)} keyframes"

@@ -90,7 +90,7 @@ def picture(header: Header, image: Image, match: Match) -> ImageMessage:
     for x, y in np.rint(match.pixels * scale).astype(int).tolist():
         cv2.circle(canvas, (x, y), 4, colour, 1, cv2.LINE_AA)
     verdict = str(match.reason) or f"place {match.place_id}"
-    canvas[:24] //= 4
+    canvas[:24] = canvas[:24] // 4
     caption = f"{match.state}: {verdict}  {match.confidence:.2f}"
     cv2.putText(canvas, caption, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, 1, cv2.LINE_AA)
     height, width = small.shape

@@ -31,7 +31,8 @@ class NodeSettings(Config):
         return list(cls.model_fields)
 
     def core_config(self) -> Config:
-        return Config(**{name: getattr(self, name) for name in Config.model_fields})
+        """With only what differs from the defaults set, so that an extended map gives the rest."""
+        return Config(**self.model_dump(include=set(Config.model_fields), exclude_defaults=True))
 
 
 class LocaliserSettings(NodeSettings):
