@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import signal
 import sys
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from ppv_ros.nodes.camera_node import CameraNode
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# glibc hands each freed image back to the system, and faulting the next one in costs more than
+# copying it. These are mallopt's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
+_ALLOCATOR_OPTIONS = {-1: 64 << 20, -3: 32 << 20, -8: 1}
 
 
 def localiser() -> int:
@@ -54,6 +58,9 @@ def _prepare_process() -> None:
     """Before NumPy is imported, when BLAS would start a thread for each core."""
     for name in _THREAD_VARIABLES:
         os.environ.setdefault(name, "1")
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for option, value in _ALLOCATOR_OPTIONS.items():
+            mallopt(option, value)
     _on_signals(signal.SIG_DFL)  # nothing needs saving yet, and compiling cannot be interrupted
 
 
