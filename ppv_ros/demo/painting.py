@@ -10,11 +10,9 @@ import numpy as np
 from ppv_ros.frame import Image
 
 PIXELS_PER_METRE = 56
-SHOP_HEIGHT = 3.6  # metres, up to the top of the name board
-STOREY_HEIGHT = 2.6
 DUSK_LIGHT = 0.45  # the share of daylight left on whatever has no lamp
 
-_SYLLABLES = ("BA", "KO", "MI", "RU", "TE", "ZA", "LO", "VI", "NE", "DU", "SHA", "PEL", "GOR", "WY")
+_CONSONANTS, _VOWELS = list("BDFKLMRSTVWZ"), list("AEIOUY")
 _TRADES = ("CAFE", "BOOKS", "DELI", "TOYS", "BIKES", "HATS", "TEA", "MAPS", "FISH", "ART", "INN")
 
 
@@ -77,8 +75,8 @@ class Painter:
 
     def write(self, box: Box, text: str, tone: float) -> None:
         font = cv2.FONT_HERSHEY_DUPLEX
-        (width, height), _ = cv2.getTextSize(text, font, 1.5, 4)
-        letters = np.zeros((height + 8, width + 8), np.uint8)
+        (width, height), descent = cv2.getTextSize(text, font, 1.5, 4)
+        letters = np.zeros((height + descent + 4, width + 8), np.uint8)
         cv2.putText(letters, text, (4, height + 2), font, 1.5, (255,), 4, cv2.LINE_AA)
         part = self.part(box)
         ink = cv2.resize(letters, part.shape[::-1], interpolation=cv2.INTER_AREA) / 255
@@ -98,7 +96,9 @@ class Painter:
                 cv2.fillConvexPoly(part, corners.astype(np.int32), tone, cv2.LINE_AA)
 
     def name(self) -> str:
-        return "".join(self.rng.choice(_SYLLABLES, 2))
+        letters = (_CONSONANTS, _VOWELS) * 3
+        name = "".join(map(self.rng.choice, letters[: self.rng.integers(4, 7)]))
+        return name if self.rng.random() < 0.5 else name.title()
 
     def poster(self, box: Box, lamp: float = DUSK_LIGHT) -> None:
         paper, ink = self.contrasting_tones(lamp)
@@ -141,18 +141,20 @@ class Painter:
 
     def shop(self, box: Box) -> None:
         board, ink = self.contrasting_tones(lamp=0.8)
-        fascia = box._replace(height=0.9).inset(0.08)
+        depth = self.rng.uniform(0.6, 1.2)
+        fascia = box._replace(height=depth).inset(0.08)
         self.fill(fascia, board)
         margin = self.rng.uniform(0.05, 0.2) * box.width
-        title = Box(box.x + margin, fascia.y + 0.08, box.width - 2 * margin, 0.6)
-        self.write(title, f"{self.name()} {self.rng.choice(_TRADES)}", ink)
-        bays = Box(0.2, box.y + 0.9, box.width - 0.4, box.height - 0.9).columns(
+        title = Box(box.x + margin, fascia.y + 0.08, box.width - 2 * margin, depth - 0.3)
+        trade = self.rng.choice(_TRADES) if self.rng.random() < 0.3 else self.name()
+        self.write(title, f"{self.name()} {trade}", ink)
+        bays = Box(0.2, box.y + depth, box.width - 0.4, box.height - depth).columns(
             int(self.rng.integers(3, 5))
         )
         entrance = bays.pop(self.rng.integers(len(bays)))
         self.door(entrance.inset(0.2)._replace(height=entrance.height - 0.2))
         for bay in bays:
-            display = bay._replace(height=self.rng.uniform(1.7, 2.4)).inset(0.15)
+            display = bay._replace(height=self.rng.uniform(0.6, 0.95) * bay.height).inset(0.15)
             if self.rng.random() < 0.5:
                 self.poster(display)
             else:
@@ -176,12 +178,12 @@ class Painter:
 
 
 def house(width: float, storeys: int, rng: np.random.Generator, dusk: bool) -> Image:
-    upper = storeys * STOREY_HEIGHT
-    painter = Painter(width, upper + SHOP_HEIGHT, rng, dusk)
+    lower, upper = rng.uniform(3.2, 4.8), storeys * rng.uniform(2.4, 3.0)
+    painter = Painter(width, upper + lower, rng, dusk)
     stone = rng.uniform(0.3, 0.9), rng.uniform(0.12, 0.35)
     painter.masonry(painter.box, stone, painter.tone(95, 215), rng.uniform(0.01, 0.06))
     painter.storeys(Box(0, 0, width, upper), storeys)
-    painter.shop(Box(0, upper, width, SHOP_HEIGHT))
+    painter.shop(Box(0, upper, width, lower))
     painter.fill(painter.box._replace(width=0.1), painter.tone(40, 90))  # a drainpipe
     painter.fill(painter.box._replace(height=0.25), painter.tone(40, 90))  # the eaves
     return painter.image
