@@ -13,6 +13,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 from typing import NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from ppv_ros.config import Config
 from ppv_ros.errors import InputError
 from ppv_ros.frame import Image
@@ -48,10 +50,11 @@ def build_map(
     builder = MapBuilder(config, mask=mask, extend=extend)
     surveyor = partial(survey, config=builder.config, mask=mask, extend_model=builder.model)
     notes = []
-    for result, remarks in _surveys(sources, surveyor, scheduler, on_progress):
-        builder.add_survey(result)
-        notes += remarks
-    return Mapped(builder.build(), notes)
+    with threadpool_limits(1):  # BLAS rounds its sums otherwise when it shares them out
+        for result, remarks in _surveys(sources, surveyor, scheduler, on_progress):
+            builder.add_survey(result)
+            notes += remarks
+        return Mapped(builder.build(), notes)
 
 
 def _surveys(
@@ -79,7 +82,7 @@ def _surveys(
 def _survey_remotely(
     surveyor: _Surveyor, threads: int, spec: SourceSpec
 ) -> tuple[Survey, list[str]]:
-    limit_threads(1)  # the cores go to whole frames, not to BLAS
+    limit_threads(1)  # for good: a Dask worker may have several of these under way
     return _survey_source(surveyor, threads, spec, None)
 
 

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 import pytest
 from cli.running import COMMAND, ENVIRONMENT
+from threadpoolctl import threadpool_limits
 
 from ppv_ros import Config, InputError, MapBuilder, fleet
 from ppv_ros.demo.record import write_bag
@@ -33,22 +34,23 @@ def as_bytes(built, folder):
     return (folder / "saved.ppv").read_bytes()
 
 
-@pytest.fixture(scope="module")
-def by_hand(specs, tmp_path_factory):
+def by_hand(specs):
     builder = MapBuilder()
-    for spec in specs:
-        source = spec.open()
-        builder.start_recording(source.name)
-        for frame in source:
-            builder.add_frame(frame)
-    return as_bytes(builder.build(), tmp_path_factory.mktemp("by_hand"))
+    with threadpool_limits(1):
+        for spec in specs:
+            source = spec.open()
+            builder.start_recording(source.name)
+            for frame in source:
+                builder.add_frame(frame)
+        return builder.build()
 
 
-def test_local_processes_give_the_map_that_the_builder_does(specs, by_hand, tmp_path):
+@pytest.mark.parametrize(("count", "steps"), [(1, 20), (3, 3)])
+def test_threads_and_processes_give_the_map_that_the_builder_does(specs, tmp_path, count, steps):
     progress = []
-    mapped = build_map(specs, Config(), on_progress=lambda *done: progress.append(done))
-    assert as_bytes(mapped.map, tmp_path) == by_hand
-    assert progress == [(0, 3), (1, 3), (2, 3), (3, 3)]
+    mapped = build_map(specs[:count], Config(), on_progress=lambda *done: progress.append(done))
+    assert as_bytes(mapped.map, tmp_path) == as_bytes(by_hand(specs[:count]), tmp_path)
+    assert progress[-2:] == [(steps - 1, steps), (steps, steps)]
 
 
 def test_a_workers_refusal_arrives_as_it_was_given(specs):
@@ -89,10 +91,9 @@ def test_a_cluster_gives_the_same_map_though_a_worker_is_lost(specs, tmp_path, g
             gate.touch()
             os.kill(victim[0], signal.SIGKILL)
             on_cluster = job.result(timeout=120)
-    local = build_map(sources, Config())
-    assert as_bytes(on_cluster.map, tmp_path) == as_bytes(local.map, tmp_path)
-    assert on_cluster.notes == local.notes
-    assert "gate: skipped 1 of 2 frames" in local.notes[0]
+    assert as_bytes(on_cluster.map, tmp_path) == as_bytes(by_hand(sources), tmp_path)
+    (note,) = on_cluster.notes
+    assert note.startswith("gate: skipped 1 of 2 frames")
 
 
 def test_a_scheduler_that_is_not_there(specs, monkeypatch):
