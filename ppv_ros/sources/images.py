@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import re
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -158,13 +158,15 @@ def _decode_compressed(message: Any) -> Image:
 
 
 def _read_picture(
-    file: Path | IO[bytes], *, min_side: int = MIN_IMAGE_SIDE, mosaic: int | None = None
+    file: Path | io.BytesIO, *, min_side: int = MIN_IMAGE_SIDE, mosaic: int | None = None
 ) -> NDArray[Any]:
     """Pillow, unlike OpenCV, gives the size before it decodes, and refuses half a JPEG."""
     try:
         with PIL.Image.open(file, formats=_FORMATS) as picture:
             check_size(*picture.size, min_side)
             was_grey = picture.mode in _GREY_MODES
+            if not was_grey and re.search(r";16|'RGB', 65535", str(picture.tile)):
+                return _read_deep_colour(file)
             picture.draft("L", None)  # a JPEG's luma alone
             PIL.ImageOps.exif_transpose(picture, in_place=True)
             if picture.mode not in _GREY_MODES:
@@ -181,6 +183,15 @@ def _read_picture(
     if mosaic is not None and was_grey:
         return cv2.cvtColor(_to_8_bits(pixels), mosaic)
     return pixels
+
+
+def _read_deep_colour(file: Path | io.BytesIO) -> NDArray[Any]:
+    """Pillow would keep the upper byte alone, which in 10-bit data is black."""
+    data = np.frombuffer(file.read_bytes() if isinstance(file, Path) else file.getvalue(), np.uint8)
+    pixels = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise InputError("damaged image")
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
 
 
 def _to_8_bits(grey: NDArray[Any]) -> Image:

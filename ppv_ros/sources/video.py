@@ -52,8 +52,9 @@ class Video:
         # Both would print their own complaints beside ours.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         getattr(cv2.utils, "logging", cv2).setLogLevel(0)
-        name = str(self._path.resolve())  # absolute, so that FFmpeg cannot take it for a URL
-        if printable(name) != name:
+        path = self._path.resolve()  # absolute, so that FFmpeg cannot take it for a URL
+        name = printable(str(path))
+        if name.encode() != bytes(path):
             raise InputError(f"OpenCV cannot open {name}: rename it, since its name is not UTF-8")
         capture = cv2.VideoCapture(name, cv2.CAP_FFMPEG)
         try:

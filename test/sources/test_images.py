@@ -99,9 +99,11 @@ def test_the_payload_counts_for_more_than_the_format_string(stated):
     assert np.array_equal(decode(compressed(RGB[..., ::-1], stated=stated)), GREY)
 
 
-def test_a_sixteen_bit_png_equals_its_raw_message():
-    pixels = picture().astype(np.uint16) * 4
-    assert np.array_equal(decode(compressed(pixels)), decode(image(pixels, "mono16")))
+@pytest.mark.parametrize("suffix", [".png", ".tif", ".pnm"])
+@pytest.mark.parametrize(("encoding", "pixels"), [("mono16", GREY), ("bgr16", RGB)])
+def test_a_ten_bit_file_equals_its_raw_message(suffix, encoding, pixels):
+    pixels = pixels.astype(np.uint16) * 4
+    assert np.array_equal(decode(compressed(pixels, suffix)), decode(image(pixels, encoding)))
 
 
 def test_one_picture_is_the_same_from_a_file_and_from_each_kind_of_message(tmp_path):
