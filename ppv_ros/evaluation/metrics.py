@@ -10,11 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppv_ros.evaluation.calibration import expected_calibration_error, reliability
-from ppv_ros.evaluation.replay import Answer, Shot
+from ppv_ros.evaluation.replay import RANKS, Answer, Shot
 from ppv_ros.evaluation.truth import Truth, Verdict
 from ppv_ros.recognition.match import State
-
-RANKS = (1, 5, 10)
 
 
 class Outcome(NamedTuple):
@@ -56,7 +54,7 @@ def judged(
     outcomes = []
     for answer in answers:
         findable = truth.findable(answer.shot)
-        guesses = [keyframes[number] for number in answer.match.candidates[: max(RANKS)]]
+        guesses = [keyframes[number] for number in answer.match.candidates]
         verdicts = [truth.judge(answer.shot, guess) for guess in guesses]
         if not findable:  # just past the map's end; to count it would lift recall over 1
             verdicts = [v if v is Verdict.WRONG else Verdict.UNDECIDED for v in verdicts]

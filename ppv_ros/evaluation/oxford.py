@@ -92,7 +92,12 @@ def retrieval_figures(
     relevant = {name for query in queries for name in query.relevant}
     if relevant.isdisjoint(names):
         raise InputError("no listed image is a place of the map: build it with --places images")
-    scores = score_queries(queries, frames, lambda crop: (names[n] for n in localiser.rank(crop)))
+
+    def rank(crop: Image) -> list[str]:
+        localiser.reset()
+        return [names[number] for number in localiser.locate(crop).candidates]
+
+    scores = score_queries(queries, frames, rank)
     return {
         "task": "retrieval",
         "mean_average_precision": sum(scores.values()) / len(scores),

@@ -65,7 +65,7 @@ def route_plot(evaluation: Evaluation) -> Figure:
     for end in (0, -1):
         name = f"frame {outcomes[end].answer.shot.frame}"
         if not end or len(outcomes) > 1:
-            shift = 5, -12 if end else 7
+            shift = 8, -12 if end else 5
             axes.annotate(name, tuple(points[end]), shift, textcoords="offset points", size=8)
     axes.set_aspect("equal", adjustable="datalim")
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncol=4, frameon=False, fontsize=8)
@@ -109,6 +109,8 @@ def _chart(width: float, height: float) -> tuple[Figure, Axes]:
     figure = Figure((width, height), layout="constrained")
     axes = figure.add_subplot(axisbelow=True)
     axes.grid(color=FAINT, linewidth=0.6)
+    for label in (axes.xaxis.label, axes.yaxis.label):
+        label.set(size=9, color=INK)
     axes.tick_params(length=0, labelsize=8, colors=INK)
     for spine in axes.spines.values():
         spine.set_visible(False)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ppv_ros.recognition.localiser import Localiser
     from ppv_ros.recognition.loop_closer import LoopCloser
 
+RANKS = (1, 5, 10)  # the k of recall@k
+
 
 class Shot(NamedTuple):
     """What ground truth may know of a frame, played or mapped."""
@@ -76,5 +78,6 @@ def _play(
         match = answer(shown)
         seconds = time.perf_counter() - start
         shot = Shot(frame.index, frame.pose, frame.label)
+        match = replace(match, candidates=match.candidates[: max(RANKS)])
         answers.append(Answer(shot, frame.stamp, match, seconds))
     return answers

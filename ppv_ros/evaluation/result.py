@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ppv_ros.evaluation import metrics
-from ppv_ros.evaluation.replay import Replay
+from ppv_ros.evaluation.replay import RANKS, Replay
 from ppv_ros.evaluation.stretches import weak_stretches
 from ppv_ros.evaluation.truth import Truth
 
@@ -13,7 +13,7 @@ HEADLINES = {
     "coverage": "frames recognised",
     "recall": "recall at the threshold",
     "precision": "precision at the threshold",
-    **{f"recall_at_{k}": f"recall@{k}" for k in metrics.RANKS},
+    **{f"recall_at_{k}": f"recall@{k}" for k in RANKS},
     "recall_at_100_precision": "recall at 100% precision",
     "average_precision": "average precision",
     "expected_calibration_error": "calibration error",
