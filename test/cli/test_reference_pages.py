@@ -1,8 +1,10 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 import typer
+from cli.running import ppv
 
 from ppv_ros import Config
 from ppv_ros.cli import COMMANDS, application
@@ -45,3 +47,18 @@ def test_every_flag_is_documented(flags, command):
     text = (DOCS / "commands.md").read_text() + (DOCS / "inputs.md").read_text()
     documented = set(re.findall(r"--[a-z-]+", text)) | set(map(flag_of, Config.model_fields))
     assert flags[command] <= documented
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def test_the_examples_run_as_they_are_written(here, capsys):
+    (here / "first").rename("drive")
+    (here / "second").rename("evening")
+    for line in "".join(examples("commands.md", "sh")).splitlines():
+        ppv(*shlex.split(line)[1:]).done()
+    assert "print room" in (here / "places.csv").read_text()
+    (example,) = examples("inputs.md", "python")
+    exec(example, {})
+    assert "base_link" in capsys.readouterr().out

@@ -8,7 +8,7 @@ from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import IO
 
-import lz4.frame  # type: ignore[import-untyped]
+import lz4.frame
 from rosbags.rosbag1.reader import Header, Reader, RecordType, normalize
 from rosbags.typesys.msg import normalize_msgtype
 
