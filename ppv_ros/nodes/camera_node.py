@@ -9,7 +9,6 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -33,6 +32,7 @@ from ppv_ros.nodes import messages
 from ppv_ros.nodes.arrivals import NewestOnly, Strays
 from ppv_ros.nodes.feed import Feed
 from ppv_ros.nodes.health import Health, Timing
+from ppv_ros.nodes.map_files import path_of
 from ppv_ros.nodes.parameters import Settings, declare
 from ppv_ros.nodes.settings import LIVE
 from ppv_ros.recognition.match import Match
@@ -58,10 +58,6 @@ class _Arrival(NamedTuple):
     message: Any
     stamp_ns: int
     time: float
-
-
-def path_of(text: str) -> Path:
-    return Path(text).expanduser()
 
 
 class CameraNode(LifecycleNode, Generic[Settings, Core]):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 from geometry_msgs.msg import PoseWithCovarianceStamped
@@ -16,7 +15,8 @@ from ppv_ros.frame import Frame
 from ppv_ros.mapping.edit import labelled
 from ppv_ros.mapping.map import Map
 from ppv_ros.nodes import messages
-from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode, path_of
+from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode
+from ppv_ros.nodes.map_files import MapFile
 from ppv_ros.nodes.markers import PlaceMarkers
 from ppv_ros.nodes.relocalisation import check_can_relocalise, objection, variances
 from ppv_ros.nodes.settings import LocaliserSettings
@@ -28,8 +28,7 @@ from ppv_ros.srv import LabelPlace, LoadMap
 class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
     def __init__(self, **options: Any) -> None:
         super().__init__("localiser", LocaliserSettings, **options)
-        self._map_name = ""
-        self._map_version: tuple[int, ...] = ()
+        self._file = MapFile("")
         self._current_place: int | None = None
         self._relocalising = False
         self._markers: PlaceMarkers | None = None
@@ -59,7 +58,7 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
         self._relocalising = False
 
     def accepts(self, name: str, value: Any) -> bool:
-        return super().accepts(name, value) or (name, value) == ("map", self._map_name)
+        return super().accepts(name, value) or (name, value) == ("map", self._file.name)
 
     def publish_extras(self, _header: Header, frame: Frame, match: Match) -> None:
         map_ = self.ready_core().map
@@ -109,13 +108,12 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
             )
 
     def _open(self, name: str) -> str:
-        path = path_of(name)
-        version = _version(path)
-        localiser = Localiser(Map.load(path), self.settings.core_config(), mask=self.mask)
+        file = MapFile(name)
+        localiser = Localiser(Map.load(file.path), self.settings.core_config(), mask=self.mask)
         localiser.warm_up()
         with self.core_lock:
             localiser.config = self.settings.core_config()  # it may have changed meanwhile
-            self.core, self._map_name, self._map_version = localiser, name, version
+            self.core, self._file = localiser, file
             self._current_place, self._relocalising, self._size_checked = None, False, ()
             self._markers, self._viewers = None, 0
         return f"loaded {name}, with {len(localiser.map)} keyframes"
@@ -130,15 +128,13 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
         core, place, health = self.ready_core(), self._current_place, self.health
         if place is None or health is None or health.silent:
             raise InputError("no place is recognised now")
-        path = path_of(self._map_name)
-        if _version(path) != self._map_version:
-            raise InputError(f"{path} has changed since it was loaded: call load_map first")
+        if self._file.was_changed:
+            raise InputError(f"{self._file.name} has changed since it was loaded: load it again")
         map_ = labelled(core.map, {place: request.label})
-        map_.save(path)
+        saved = self._file.save(map_)
         with self.core_lock:
-            core.map, self._map_version = map_, _version(path)
-            self._markers, self._viewers = None, 0
-        return f"labelled place {place}, and saved {path}"
+            core.map, self._markers, self._viewers = map_, None, 0
+        return f"labelled place {place}, and {saved}"
 
     def _relocalise(self, _request: Any) -> str:
         check_can_relocalise(self.ready_core().map, self.settings)
@@ -146,12 +142,3 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
             raise InputError("the node is not active")
         self._relocalising = True
         return "the next recognised frame will send the initial pose"
-
-
-def _version(path: Path) -> tuple[int, ...]:
-    """Changes when the file does. Loading reports a file that cannot be read."""
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_ino, status.st_size, status.st_mtime_ns

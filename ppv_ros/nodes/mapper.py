@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 import threading
 import time
 from concurrent.futures import Future
@@ -19,9 +20,10 @@ from ppv_ros.mapping.map import Map
 from ppv_ros.mapping.mapfile import check_output
 from ppv_ros.msg import LoopClosure
 from ppv_ros.nodes import messages
-from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode, path_of
+from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode
 from ppv_ros.nodes.feed import Feed
 from ppv_ros.nodes.live_poses import LivePoses
+from ppv_ros.nodes.map_files import MapFile, path_of
 from ppv_ros.nodes.settings import MapperSettings
 from ppv_ros.recognition.loop_closer import LoopCloser
 from ppv_ros.recognition.match import Match
@@ -34,6 +36,7 @@ _POSE_KINDS = (Odometry, PoseWithCovarianceStamped, PoseStamped)
 class MapperNode(CameraNode[MapperSettings, LoopCloser]):
     def __init__(self, **options: Any) -> None:
         super().__init__("mapper", MapperSettings, **options)
+        self._output = MapFile("")
         self._old_recordings = 0
         self._live_poses = LivePoses()
         self._camera_info = CameraInfo()
@@ -47,14 +50,15 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         self.serve(LabelPlace, "~/label_place", self._label_place)
 
     def load(self) -> None:
+        self._output = MapFile(self.settings.map)
         if self.settings.map:
-            check_output(path_of(self.settings.map))
+            check_output(self._output.path)
         elif self.settings.bag:
             raise InputError("set the parameter `map` to the file to write")
-        if not self.settings.bag:
+        if self.settings.bag:
+            self._check_is_no_input(self._output)
+        else:
             self._load_live()
-        elif self.settings.extend and self._extends_its_output():
-            raise InputError(f"{self.settings.map} is an input: write to another file")
 
     def start(self) -> None:
         if self.settings.bag:
@@ -127,15 +131,16 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
 
     def _starting_map(self) -> Path | None:
         """A live map never replaces an older one: a respawn would wipe out the work so far."""
-        output, extend = path_of(self.settings.map), path_of(self.settings.extend)
+        output, extend = self._output.path, self.settings.extend
         if not (output.is_file() and output.stat().st_size):
-            return extend if self.settings.extend else None
-        if self.settings.extend and not self._extends_its_output():
+            return path_of(extend) if extend else None
+        if extend and not self._output.is_named(extend):
             raise InputError(f"{output} exists: continue it without `extend`, or name a new file")
         return output
 
-    def _extends_its_output(self) -> bool:
-        return path_of(self.settings.extend).resolve() == path_of(self.settings.map).resolve()
+    def _check_is_no_input(self, file: MapFile) -> None:
+        if self.settings.extend and file.is_named(self.settings.extend):
+            raise InputError(f"{file.name} is an input: write to another file")
 
     def _checkpoint(self) -> None:
         try:
@@ -145,20 +150,29 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
 
     def _save_changes(self) -> None:
         if self.settings.map and self._changes != self._changes_saved:
-            self.get_logger().info(self._save(self.settings.map))
+            self.get_logger().info(self._save_output())
 
-    def _save(self, name: str) -> str:
+    def _save_output(self) -> str:
         with self.core_lock:
             map_, changes = self.ready_core().snapshot(), self._changes
-        summary = _write(map_, name)
-        if name == self.settings.map:
-            self._changes_saved, self._save_problem = changes, ""
+        if self._output.was_changed:  # neither that work nor ours may be lost
+            taken = self._output.path
+            self._output = MapFile(taken.with_stem(f"{taken.stem}-{secrets.token_hex(3)}"))
+            self.get_logger().warning(f"another program wrote {taken}: using {self._output.name}")
+        summary = self._output.save(map_)
+        self._changes_saved, self._save_problem = changes, ""
         return summary
 
     def _save_map(self, request: Any) -> str:
-        if not (name := request.path or self.settings.map):
+        if self.settings.map and self._output.is_named(request.path or self._output.name):
+            return self._save_output()
+        if not request.path:
             raise InputError("give a path: the parameter `map` is not set")
-        return self._save(name)
+        copy = MapFile(request.path)
+        self._check_is_no_input(copy)
+        with self.core_lock:
+            map_ = self.ready_core().snapshot()
+        return copy.save(map_)
 
     def _label_place(self, request: Any) -> str:
         with self.core_lock:
@@ -189,7 +203,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
             )
             for note in notes:
                 log.warning(note)
-            log.info(_write(map_, settings.map))
+            log.info(self._output.save(map_))
         except Exception as error:  # noqa: BLE001 (it becomes the exit status)
             self.log_failure(error)
             self.exit_status = 1
@@ -199,8 +213,3 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
     def _on_progress(self, *_progress: Any) -> None:
         if self._stopping.is_set():
             raise InputError("stopped before the end of the bag: nothing was written")
-
-
-def _write(map_: Map, name: str) -> str:
-    map_.save(path_of(name))
-    return f"saved {name}, with {len(map_)} keyframes"

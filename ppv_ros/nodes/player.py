@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import os
 import time
 from collections.abc import Callable, Iterator
@@ -107,14 +108,14 @@ class Player:
 
     def play_in_time(self, speed: float) -> None:
         due, previous_ns = time.monotonic(), None
-        for record in self._bag.messages(self._publishers):
+        for record in self._records():
             step_ns = 0 if previous_ns is None else max(record.time_ns - previous_ns, 0)
             due, previous_ns = due + step_ns / NANOSECONDS / speed, record.time_ns
             self._spin(due - time.monotonic())
             self._publish(record)
 
     def play_in_lockstep(self, patience: float) -> None:
-        for record in self._bag.messages(self._publishers):
+        for record in self._records():
             self._answered_ns = None
             stamp_ns = self._publish(record)
             if stamp_ns is not None and not self._strays.is_stray(stamp_ns):
@@ -125,6 +126,12 @@ class Player:
         for publisher in self._publishers.values():
             publisher.wait_for_all_acked(Duration(seconds=_SETTLE_SECONDS))
         self._spin(_SETTLE_SECONDS / 2)
+
+    def _records(self) -> Iterator[Record]:
+        """In time order, a pose before its image. A converted bag may hold topic after topic."""
+        topics = sorted(self._publishers, key=lambda topic: topic in self._cameras)
+        streams = (self._bag.messages([topic]) for topic in topics)
+        return heapq.merge(*streams, key=lambda record: record.time_ns)
 
     def _publish(self, record: Record) -> int | None:
         """Returns the stamp of an image that was sent."""

@@ -17,7 +17,7 @@ if not (find_spec("rclpy") and find_spec("ppv_ros.msg")):
     collect_ignore_glob = ["test_*.py"]
     print("The ROS tests need ROS 2 and the built package: use scripts/test.", file=sys.stderr)
 
-_names = itertools.count()
+_numbers = itertools.count()
 
 
 def pytest_itemcollected(item):
@@ -25,35 +25,28 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture(scope="session")
-def context():
-    import rclpy
-    from rclpy.signals import SignalHandlerOptions
-
+def compiled():
     from ppv_ros.warm_up import compile_kernels
 
     compile_kernels()  # once, and not in every node against a time limit
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
-        if os.environ.get("ROS_DISTRO") == "humble":
-            patch.setenv("ROS_LOCALHOST_ONLY", "1")
-        patch.setenv("ROS_DOMAIN_ID", str(40 + os.getpid() % 60))
-        patch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
-        patch.delenv("ROS_STATIC_PEERS", raising=False)
-        patch.delenv("ROS_DISCOVERY_SERVER", raising=False)
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-        yield
-        rclpy.shutdown()
 
 
 @pytest.fixture
-def new_robot(context, tmp_path, monkeypatch):
+def new_robot(compiled, tmp_path, monkeypatch):
     from ros.robot import Robot
 
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
+    if os.environ.get("ROS_DISTRO") == "humble":
+        monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
+    monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
+    monkeypatch.delenv("ROS_DISCOVERY_SERVER", raising=False)
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(40 + (os.getpid() + next(_numbers)) % 60))
+    monkeypatch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
     robots = []
 
     def make():
-        robots.append(Robot(f"/robot_{next(_names)}", tmp_path))
+        robots.append(Robot(f"/robot_{next(_numbers)}", tmp_path))
         return robots[-1]
 
     yield make

@@ -16,6 +16,7 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
@@ -47,8 +48,11 @@ def ppv(*arguments):
 class Robot:
     def __init__(self, namespace, folder):
         self.namespace, self.folder = namespace, folder
-        self.node = rclpy.create_node("robot", namespace=namespace)
-        self.executor = SingleThreadedExecutor()
+        # A context of its own: Fast DDS is slow to discover a process on a port that another left.
+        self.context = rclpy.Context()
+        rclpy.init(args=[], context=self.context, signal_handler_options=SignalHandlerOptions.NO)
+        self.node = rclpy.create_node("robot", namespace=namespace, context=self.context)
+        self.executor = SingleThreadedExecutor(context=self.context)
         self.executor.add_node(self.node)
         self.processes, self.clients = [], {}
         self.camera = None
@@ -84,6 +88,7 @@ class Robot:
                 process.kill()
         self.executor.shutdown()
         self.node.destroy_node()
+        self.context.shutdown()
 
     @property
     def log(self):

@@ -53,6 +53,26 @@ def test_a_failure_leaves_the_output_as_it_was(robot, map_file, tmp_path):
     assert (old.read_bytes(), notes.read_text()) == (map_file.read_bytes(), "my notes")
 
 
+def test_an_interrupted_bag_leaves_the_old_map(robot, data, map_file, tmp_path):
+    old = shutil.copy(map_file, tmp_path / "old.ppv")
+    robot.start("mapper", bag=data / "photos", map=old)
+    robot.wait(lambda: "mapping" in robot.log)
+    assert robot.stop() == 1
+    assert "nothing was written" in robot.log
+    assert old.read_bytes() == map_file.read_bytes()
+
+
+def test_a_live_map_spares_what_another_program_wrote(robot, map_file, walk, tmp_path):
+    robot.start("mapper", map=tmp_path / "live.ppv")
+    robot.show(walk(OUTWARD[:5]))
+    theirs = shutil.copy(map_file, tmp_path / "live.ppv")
+    assert robot.stop() == 0
+    assert theirs.read_bytes() == map_file.read_bytes()
+    (ours,) = tmp_path.glob("live-*.ppv")
+    assert str(ours) in robot.log
+    assert Map.load(ours).recordings[0].frames == 5
+
+
 def test_a_second_lap_closes_loops_and_a_parked_robot_none(robot, walk, tmp_path):
     events = robot.listen(LoopClosure, "loop_closure")
     robot.start("mapper", "-r", "image:=front/image_raw", map=tmp_path / "live.ppv")
@@ -106,7 +126,8 @@ def test_the_live_map_is_labelled_and_saved_on_request(robot, walk, tmp_path):
     assert saved.places[saved.keyframe(len(saved) - 1).place_id].label == "dock"
 
 
-def test_a_killed_mapper_leaves_its_checkpoint_and_the_next_continues_it(robot, walk, tmp_path):
+def test_a_killed_mapper_leaves_its_checkpoint_and_the_next_continues_it(new_robot, walk, tmp_path):
+    robot = new_robot()
     path = tmp_path / "maps" / "live.ppv"
     path.parent.mkdir()
     robot.start("mapper", map=path, checkpoint_period=0.1)
@@ -120,11 +141,8 @@ def test_a_killed_mapper_leaves_its_checkpoint_and_the_next_continues_it(robot, 
     robot.stop(signal.SIGKILL)
     checkpoint = Map.load(path)
 
+    robot = new_robot()
     robot.start("mapper", map=path)
-    robot.wait(lambda: "continuing" in robot.log)
-    robot.node.destroy_publisher(robot.camera)
-    robot.camera, robot.clients = None, {}
-    robot.idle(0.5)
     robot.show(list(frames))
     robot.process.send_signal(signal.SIGINT)  # as launch does: Ctrl-C, and SIGTERM during the save
     assert robot.stop(signal.SIGTERM) == 0
@@ -141,6 +159,7 @@ def test_it_closes_loops_with_the_map_that_it_extends(robot, map_file, mapped, w
     event = robot.wait(lambda: events)[0]
     assert event.match_header == header_of(mapped[event.match_frame])
     assert (event.camera_info.width, event.match_camera_info.width) == (320, 0)
+    assert "is an input" in robot.call(SaveMap, "save_map", path=str(map_file)).message
     assert robot.stop() == 0
     assert set(Map.load(tmp_path / "new.ppv").places) > set(Map.load(map_file).places)
     assert map_file.read_bytes() == before

@@ -32,14 +32,16 @@ def play(robot, bag, *options):
     return output.read_text().splitlines()
 
 
-def test_the_nodes_answer_gardens_point_as_ppv_locate_does(robot, data, tmp_path):
+def test_the_nodes_answer_gardens_point_as_ppv_locate_does(new_robot, data, tmp_path):
     for name in ("day_right", "night_right"):
         frames = open_source(data / "gardens_point" / name)
         write_bag(tmp_path / name, (replace(f, stamp_ns=f.stamp_ns + 10**18) for f in frames))
     day, night, map_file = tmp_path / "day_right", tmp_path / "night_right", tmp_path / "day.ppv"
-    assert robot.run("mapper", bag=day, map=map_file) == 0
+    assert new_robot().run("mapper", bag=day, map=map_file) == 0
 
+    robot = new_robot()
     robot.start("localiser", "-r", "image:=/camera/image_raw", map=map_file)
+    assert robot.state() == "active"
     lines = play(robot, night, "--lockstep")
     robot.wait(lambda: len(robot.answers) == 200)
     assert len(lines) == 200
@@ -59,8 +61,10 @@ def test_lockstep_gets_past_a_late_frame_and_a_rate_cap(robot, map_file, walk, t
     frames[3:5] = frames[4], frames[3]
     write_bag(tmp_path / "bag", frames, image_topic=f"{robot.namespace}/image")
     robot.start("localiser", map=map_file, max_rate=20)
+    assert robot.state() == "active"
     lines = play(robot, tmp_path / "bag", "--lockstep")
     assert len(lines) == 7
+    robot.wait(lambda: len(robot.answers) == 7)
     assert lines[-1].split()[:4] == ["frame", "6", "place", str(robot.answers[-1].place_id)]
 
 
