@@ -96,9 +96,13 @@ use_ros() {
     need python3-dev test -f "$(python_include)/Python.h"
     if [[ -z ${1:-} && -n ${ROS_DISTRO:-} ]]; then use_sourced_ros; else use_ros_wheels "${1:-jazzy}"; fi
 
+    # A copy, because CMake refuses include folders, such as this NumPy's, inside the source.
     local workspace=$VENV/workspace
-    quietly "Building the ROS package" colcon --log-base "$workspace/log" build \
-        --base-paths "$ROOT" --build-base "$workspace/build" --install-base "$workspace/install" \
+    rm -rf "$workspace/src" "$workspace"/install/ppv_ros/lib/python*
+    mkdir -p "$workspace/src/ppv_ros"
+    cp -a "$ROOT"/{package.xml,CMakeLists.txt,config,launch,msg,ppv_ros,scripts,srv} \
+        "$workspace/src/ppv_ros"
+    quietly "Building the ROS package" env -C "$workspace" colcon build \
         --cmake-args -DBUILD_TESTING=OFF -DPython3_EXECUTABLE="$VENV/bin/python"
     set +u # colcon's scripts read unset variables
     source "$workspace/install/local_setup.bash"
