@@ -53,7 +53,7 @@ def open_player(
     if not any(name in os.environ for name in _PROFILE_VARIABLES):
         with suppress(PackageNotFoundError):
             profile = get_package_share_path("ppv_ros") / "config" / "fastdds_large_images.xml"
-            os.environ[_PROFILE_VARIABLES[0]] = str(profile)
+            os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(profile)))
     with ros_started([]):
         node = rclpy.create_node("player")
         try:

@@ -95,5 +95,4 @@ def test_lockstep_says_what_it_waited_for(robot, walk, tmp_path, listening, caus
         robot.listen(Image, "/camera/image_raw")
     result = ppv("play", tmp_path / "bag", "--lockstep", "--wait", 3 if listening else 0)
     assert result.returncode == 1
-    (line,) = result.stderr.splitlines()
-    assert cause in line
+    assert cause in result.stderr.splitlines()[-1]  # Kilted's middleware adds a notice of its own
