@@ -48,9 +48,11 @@ _FAR_HELP = "Frames or metres. A guess between right and this far off counts as 
 def evaluate(
     paths: Annotated[list[Path], path_argument("[MAP] SOURCE", SOURCE_HELP)],
     truth: Annotated[str | None, _option("KIND|PATH", _TRUTH_HELP, "poses, with --poses")] = None,
-    tolerance: Annotated[int | None, _option("FRAMES", "Right this near.", TOLERANCE)] = None,
-    radius: Annotated[float | None, _option("METRES", "Right this near.", RADIUS)] = None,
-    angle: Annotated[float | None, _option("DEGREES", "Right if turned no more.", ANGLE)] = None,
+    tolerance: Annotated[int | None, _option("FRAMES", "Right if this near.", TOLERANCE)] = None,
+    radius: Annotated[float | None, _option("METRES", "Right if this near.", RADIUS)] = None,
+    angle: Annotated[
+        float | None, _option("DEGREES", "Right if turned this little.", ANGLE)
+    ] = None,
     wrong_beyond: Annotated[
         float | None, _option("DISTANCE", _FAR_HELP, f"{FAR_FRAMES} frames, or twice the radius")
     ] = None,

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ppv_ros.config import Config
+from ppv_ros.errors import InputError
 from ppv_ros.frame import Frame, Pose
 from ppv_ros.recognition.match import Match
 
@@ -62,6 +63,8 @@ def close_loops(closer: LoopCloser, frames: Iterable[Frame], *, hide_poses: bool
     """Play frames to a loop closer that starts empty."""
     closer.warm_up()
     answers = _play(closer.add_frame, frames, hide_poses)
+    if not len(closer):
+        raise InputError("no frame had enough in it to be mapped, so there is no loop to find")
     map_ = closer.snapshot()
     shots = {answer.shot.frame: answer.shot for answer in answers}
     keyframes = [shots[map_.keyframe(number).frame] for number in range(len(map_))]

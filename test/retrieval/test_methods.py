@@ -97,4 +97,6 @@ def test_recall_across_a_real_path(gardens, method, least):
     matches = [localiser.locate_frame(frame) for frame in right]
     off = np.abs([m.match_frame - frame.index for m, frame in zip(matches, right, strict=True)])
     assert np.mean(off <= 3) >= least
-    assert off[[match.state is State.RECOGNISED for match in matches]].max() <= 10
+    recognised = off[[match.state is State.RECOGNISED for match in matches]]
+    assert len(recognised) > 0.25 * len(right)
+    assert recognised.max() <= 10
