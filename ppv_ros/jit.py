@@ -12,6 +12,8 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+LANES = 16
+
 # NumPy's error model drops the checks for division by zero, which would stop loops vectorising.
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
@@ -37,15 +39,35 @@ def inner(function: Function) -> Function:
     return cast("Function", njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
+def inline(function: Function) -> Function:
+    """Like `inner`, for the few lines at the heart of a loop."""
+    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True, **_OPTIONS}
+    return cast("Function", njit(**options)(function))
+
+
+@inline
+def padded(count: int) -> int:
+    """Loops over whole blocks run as vector code alone, with no scalar tail."""
+    return (count + 2 * LANES - 1) // (2 * LANES) * (2 * LANES)
+
+
 def _popcount(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
 
 
-def _lowest_bit(_context: Any, word: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.false_bit)
+def _at_most(_context: Any, array: Any, index: Any, bound: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(16), LANES)
+        start = context.make_array(array)(context, builder, values[0]).data
+        loaded = builder.load(
+            builder.bitcast(builder.gep(start, [values[1]]), vector.as_pointer()), align=2
+        )
+        bounds = builder.insert_element(vector(None), values[2], cgutils.int32_t(0))
+        bounds = builder.shuffle_vector(bounds, bounds, ir.VectorType(cgutils.int32_t, LANES)(None))
+        flags = builder.bitcast(builder.icmp_unsigned("<=", loaded, bounds), ir.IntType(LANES))
+        return builder.zext(flags, ir.IntType(64))
 
-    return word(word), generate
+    return types.uint64(array, types.uint64, types.uint16), generate
 
 
 def _prefetch(_context: Any, array: Any, index: Any) -> Any:
@@ -61,5 +83,6 @@ def _prefetch(_context: Any, array: Any, index: Any) -> Any:
 
 
 popcount: Callable[[Any], Any] = intrinsic(_popcount)
-lowest_bit: Callable[[Any], Any] = intrinsic(_lowest_bit)
+# A bit for each of the LANES 16-bit values from array[index] on: is it at most the bound?
+at_most: Callable[[Any, Any, Any], Any] = intrinsic(_at_most)
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)  # starts loading array[index]

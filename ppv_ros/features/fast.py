@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from ppv_ros.arrays import Array
+from ppv_ros.features.contrast import even_contrast
 from ppv_ros.features.features import ANGLE, SCALE, Describer, Features, FrontEnd
 from ppv_ros.features.gradients import ORIENTATIONS, describe, pool_gradients
 from ppv_ros.features.peaks import find_peaks
@@ -13,14 +14,14 @@ from ppv_ros.frame import Image
 
 QUOTAS = (252, 176, 124, 87, 61)  # features a level
 LEVEL_STEP = 2**0.5
-_OFFSETS = 3.5 * np.arange(-2, 3)  # in cells of two pixels
+_OFFSETS = 3.5 * (np.arange(6) - 2.5)  # in cells of two pixels
 GRID = np.array([(x, y) for y in _OFFSETS for x in _OFFSETS], np.float32)
 _RANKS = [np.arange(quota, dtype=np.float32) / quota for quota in QUOTAS]
 
 
 def detect(image: Image, usable: Image) -> Describer:
     levels = []
-    level: Array = image.astype(np.float32)
+    level: Array = even_contrast(image)
     for quota in QUOTAS:
         soft: Array = cv2.GaussianBlur(level, (3, 3), 0.6)
         smooth: Array = cv2.GaussianBlur(level, (7, 7), 1.3)

@@ -18,7 +18,7 @@ class Features(NamedTuple):
     """A row a feature, from fine scales to coarse ones.
 
     Positions are in working pixels, from the image's corner. A feature of scale 1 describes a
-    patch of about 35 of them. Angles are in radians, clockwise.
+    patch of about 40 of them. Angles are in radians, clockwise.
     """
 
     points: Floats

@@ -15,7 +15,7 @@ from ppv_ros.recognition.recogniser import Recogniser
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.words.model import Model
 
-CERTAIN = 0.95  # a wrong merge lasts as long as the map does
+CERTAIN = 0.98  # a wrong merge lasts as long as the map does
 LONGEST_GAP = 6  # unrecognised keyframes within one stretch
 ENDS = 4  # keyframes that count as a recording's start, or its end
 

@@ -7,28 +7,23 @@ from numpy.typing import NDArray
 
 from ppv_ros.arrays import Floats, Ints
 from ppv_ros.features.features import ANGLE, SCALE, X, Y
-from ppv_ros.jit import inner
+from ppv_ros.jit import inline, inner, padded
 from ppv_ros.words.observations import point_of
 
 MAX_MATCHES = 256
-DIRECTION_SLACK = np.float32(0.25)  # the tangent of 14°
-LENGTH_SLACK = np.float32(1.5**2)
+DIRECTION_SLACK = np.float32(0.3)  # the tangent of 17°
+LENGTH_SLACK = np.float32(1.6**2)
 POSITION_SLACK = np.float32(5**2)  # in scales; close pairs have no reliable direction
 POSE_SLACK = np.float32(0.3)  # lets two matches differ by 1.7 times in zoom, or 32° in turn
+ONE_PATCH = np.float32(20**2)  # working pixels; features this close say much the same thing
 
 # The rows of a layout, which has a column for each match. ZOOM is a complex number: the scaling
 # and turning that takes the landmark to its feature. SIZE is 0 where the view lacks the landmark.
 QUERY_X, QUERY_Y, VIEW_X, VIEW_Y, ZOOM_REAL, ZOOM_IMAGINARY, SIZE = range(7)
-SEEN_TOGETHER, AGREED = 1, 2  # the bits of a verdict on two matches
+SEEN_TOGETHER, AGREED, APART = 1, 2, 4  # the bits of a verdict on two matches
 
 Verdicts = NDArray[np.uint8]
-_LANES = 32  # rows are worked in whole vectors
 _GONE = np.int32(2**31 - 1)
-
-
-@inner
-def padded(count: int) -> int:
-    return (count + _LANES - 1) // _LANES * _LANES
 
 
 @inner
@@ -61,7 +56,7 @@ def judge(layout: Floats, verdicts: Verdicts, count: int) -> None:
             _judge_row(layout, i, verdicts[i, : padded(count)])
 
 
-@inner
+@inline
 def _judge_row(layout: Floats, i: int, verdicts: Verdicts) -> None:
     query_x, query_y, view_x, view_y = (
         layout[QUERY_X],
@@ -88,16 +83,46 @@ def _judge_row(layout: Floats, i: int, verdicts: Verdicts) -> None:
         close = uu + vv - dot - dot < slack * size[j]
         da, db = re - real[j], im - imaginary[j]
         alike = da * da + db * db <= POSE_SLACK * (a * a + b * b)
-        verdict = SEEN_TOGETHER + AGREED * ((aligned | close) & alike)
+        verdict = SEEN_TOGETHER + AGREED * ((aligned | close) & alike) + APART * (uu > ONE_PATCH)
         verdicts[j] |= verdict if size[j] > 0 else 0
+
+
+@inline
+def _compatible(verdict: np.uint8) -> bool:
+    """Two matches conflict only if their landmarks were seen together, and agreed in no view."""
+    return bool(verdict & (SEEN_TOGETHER | AGREED) != SEEN_TOGETHER)
+
+
+@inner
+def cohesion(verdicts: Verdicts, weights: Ints, count: int) -> float:
+    """The weight of all agreement between separate patches. Parallax breaks a clique, but not this."""
+    total = 0.0
+    for i in range(count):
+        backing = np.int32(0)
+        for j in range(padded(count)):
+            backing = np.int32(
+                backing + weights[j] * (verdicts[i, j] == SEEN_TOGETHER | AGREED | APART)
+            )
+        total += backing * weights[i]
+    return float(np.sqrt(total))
+
+
+@inner
+def breadth(verdicts: Verdicts, weights: Ints, count: int) -> float:
+    """A clique's weight, with n matches on one patch counting as √n."""
+    total = 0.0
+    for i in range(count):
+        if weights[i]:
+            sharing = np.int32(0)
+            for j in range(padded(count)):
+                sharing = np.int32(sharing + ((weights[j] > 0) & (verdicts[i, j] < APART)))
+            total += weights[i] / np.sqrt(sharing)
+    return total
 
 
 @inner
 def find_clique(verdicts: Verdicts, weights: Ints, count: int, support: Ints) -> int:
-    """Drop the least supported match until all agree, zeroing its weight. Returns what is left.
-
-    Two matches conflict only if their landmarks were seen together, and agreed in no view.
-    """
+    """Drop the least supported match until all agree, zeroing its weight. Returns what is left."""
     width, total = padded(count), 0
     for i in range(width):
         weights[i] = weights[i] if i < count else 0
@@ -106,7 +131,7 @@ def find_clique(verdicts: Verdicts, weights: Ints, count: int, support: Ints) ->
     for i in range(count):
         backing = np.int32(0)
         for j in range(width):
-            backing = np.int32(backing + weights[j] * (verdicts[i, j] != SEEN_TOGETHER))
+            backing = np.int32(backing + weights[j] * _compatible(verdicts[i, j]))
         support[i] = backing * MAX_MATCHES + i  # so that the least also says whose it is
     for _ in range(count):
         least = _GONE
@@ -117,7 +142,7 @@ def find_clique(verdicts: Verdicts, weights: Ints, count: int, support: Ints) ->
         worst = np.uint32(least % MAX_MATCHES)
         loss = np.int32(weights[worst] * MAX_MATCHES)
         for j in range(width):
-            left = np.int32(support[j] - loss * (verdicts[worst, j] != SEEN_TOGETHER))
+            left = np.int32(support[j] - loss * _compatible(verdicts[worst, j]))
             support[j] = _GONE if support[j] == least or support[j] == _GONE else left
         total -= weights[worst]
         weights[worst] = 0

@@ -13,6 +13,7 @@ from ppv_ros.arrays import Array
 from ppv_ros.recognition.contenders import Clues
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
+LONG_SHOT = 0.4
 TERMS = ("bias", *Clues._fields)
 
 
@@ -31,3 +32,8 @@ def probabilities(odds: Array) -> Array:
     """Contenders, along the last axis, share one probability: two identical places get half each."""
     total = np.logaddexp.reduce(odds, axis=-1, keepdims=True, initial=0.0)
     return np.asarray(np.exp(odds - total))
+
+
+def best_first(confidences: Array) -> Array:
+    """The contenders' order. While all are long shots it stays the sequence filter's."""
+    return np.argsort(-np.where(confidences > LONG_SHOT, confidences, 0), kind="stable")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -12,96 +13,134 @@ from ppv_ros.arrays import Array, Flags
 from ppv_ros.mapping.graph import Graph
 from ppv_ros.recognition.search import Candidates
 from ppv_ros.recognition.sequence import NO_TRAIL, Trail
-from ppv_ros.recognition.verification import RIVAL_SHARE
 
 CONTENDERS = 3
-TYPICAL_SPREAD = 60  # working pixels
-CHANCE_SCORE = 0.15  # what an unrelated view scores, where the map is too small to tell
-MOST_EVIDENCE = 2.5  # one view's; a cap lets a new place overtake the old after a kidnap
 NEAR = 3  # links within which a view may stand in as the best frame
+FAR = 5  # links from which a true match should have faded
+BESIDE = {0: 1.0, 1: 0.8, 2: 0.4}  # by links, how well a frame stands for another
+PLACE_SHARE = 0.15  # an exponent: how much the place's other views add to a view's score
+# What an unrelated view gets, where the map is too small to show it: score, size and likeness.
+CHANCE = np.array([0.7, 9.0, 3.0])
+GAIN_SHARES = np.array([0.6, 0.4, 0.3])
+CHANCE_VIEWS = 10
+SMALL_MAP, SMALLEST_MAP = 60, 5  # keyframes
+_FAINT = 1e-3
 
 
 class Clues(NamedTuple):
-    """What the confidence is made from. Most are logarithms."""
+    """What the confidence is made from. All but the last three are logarithms."""
 
-    score: float
-    lead: float  # over the best view that is elsewhere
-    prominence: float  # over the typical view that is elsewhere
-    likeness: float  # likewise, before geometry
-    agreement: float  # the share of the matches' weight in the clique
-    size: float
-    spread: float
-    zoom: float
-    map_size: float
-    support: float  # from earlier views
-    support_lead: float  # over the best-supported view that is elsewhere
-    drop: float  # how much weaker this view is than the last: large just after a kidnap
+    gain: float  # its strength over that of the typical view that is elsewhere
+    early_gain: float  # the first unit of that, which matters most
+    falloff: float  # its score over the best that is not close by; a look-alike corridor has none
+    early_falloff: float
+    likeness_lead: float  # over the best view that is elsewhere, before any geometry
+    agreement: float  # the share of the matches' weight that is in the clique
+    concentration: float  # the clique's weight a match: high when a few matches make it
+    smallness: float  # of the map, which then cannot tell what is common
+    followed: float  # earlier views led here and to nowhere else, and this one does not deny it
+    followed_level: float  # that, times how strong those views were
+    followed_blindly: float  # that, for as far as this view is too weak to speak for itself
 
 
 class Contender(NamedTuple):
-    view: int  # which of the candidates
+    view: int  # which of the candidates is its best frame
     clues: Clues
 
 
-class Field(NamedTuple):
-    contenders: list[Contender]
-    evidence: dict[int, float]  # by keyframe
-    order: Array  # the candidates, best first
-
-
 def scores_of(candidates: Candidates) -> Array:
-    """A clique counts for more when it spans the image: a small patch may be a repeated object."""
+    """One strength for each view, from its clique, its wider agreement and its place's clique."""
     found = candidates.verified
-    return np.asarray(found.weight * np.sqrt(found.spread / TYPICAL_SPREAD)) + 1e-3
+    from_other_views = (found.place_weight + _FAINT) / (found.weight + _FAINT)
+    return np.asarray(
+        np.sqrt(found.breadth * found.cohesion) * from_other_views**PLACE_SHARE + _FAINT
+    )
 
 
-def contenders(candidates: Candidates, graph: Graph, trails: Mapping[int, Trail]) -> Field:
-    found, keyframes = candidates.verified, candidates.keyframes.tolist()
-    scores = scores_of(candidates)
-    support, recent = np.array([trails.get(keyframe, NO_TRAIL) for keyframe in keyframes]).T
+class Field:
+    """One frame's verified views, weighed against each other and against the earlier frames."""
 
-    def links_from(view: int) -> Array:
-        around = graph.around(keyframes[view])
-        links = np.array([around.get(keyframe, math.inf) for keyframe in keyframes])
-        return np.where(
-            candidates.places == candidates.places[view], np.minimum(links, NEAR), links
+    def __init__(self, candidates: Candidates, graph: Graph, trails: Mapping[int, Trail]) -> None:
+        self._candidates, self._graph, found = candidates, graph, candidates.verified
+        self.keyframes: list[int] = candidates.keyframes.tolist()
+        self._trails = [trails.get(keyframe, NO_TRAIL) for keyframe in self.keyframes]
+        self._scores, self._likeness = scores_of(candidates), found.likeness + _FAINT
+        strengths = np.array([self._scores, found.size + 1, self._likeness])
+        elsewhere = np.isinf(self._links_from(int(self._scores.argmax())))
+        self._chance = _typical(strengths[:, elsewhere & (found.size > 0)])
+        self.gains: Array = GAIN_SHARES @ np.log(np.maximum(strengths / self._chance[:, None], 0.4))
+        self._support = np.array([trail.support for trail in self._trails])
+        self.merits: Array = self.gains + self._support
+
+    def contenders(self) -> list[Contender]:
+        """The best view, then the best that is elsewhere, and so on."""
+        found, contenders = self._candidates.verified, list[Contender]()
+        open_merits = np.where(found.size > 0, self.merits, -np.inf)
+        while len(contenders) < CONTENDERS and np.isfinite(open_merits.max()):
+            peak = int(open_merits.argmax())
+            links = self._links_from(peak)
+            near = (links <= NEAR) & np.isfinite(open_merits)
+            contenders.append(Contender(self._best_frame(near), self._clues(peak, links)))
+            open_merits[np.isfinite(links)] = -np.inf
+        return contenders
+
+    def _links_from(self, view: int) -> Array:
+        around, places = self._graph.around(self.keyframes[view]), self._candidates.places
+        links = np.array([around.get(keyframe, math.inf) for keyframe in self.keyframes])
+        return np.minimum(links, NEAR, out=links, where=places == places[view])
+
+    def _clues(self, view: int, links: Array) -> Clues:
+        found, trail, elsewhere = self._candidates.verified, self._trails[view], np.isinf(links)
+        gain, weight, likeness = (
+            float(self.gains[view]),
+            float(found.weight[view]),
+            float(self._likeness[view]),
+        )
+        further = self._scores.max(initial=self._chance[0], where=links >= FAR)
+        falloff = math.log((self._scores[view] + 0.1) / further)
+        lead = trail.support - self._support.max(initial=0, where=elsewhere)
+        followed = _unit(lead / 2) * _unit(2 * gain) * trail.continuity(gain)
+        return Clues(
+            gain=gain,
+            early_gain=_unit(gain),
+            falloff=falloff,
+            early_falloff=_unit(falloff),
+            likeness_lead=math.log(
+                likeness / self._likeness.max(initial=self._chance[2], where=elsewhere)
+            ),
+            agreement=math.log(weight / likeness + 0.02),
+            concentration=math.log(weight / found.size[view]),
+            smallness=max(math.log(SMALL_MAP / max(self._candidates.searched, SMALLEST_MAP)), 0.0),
+            followed=followed,
+            followed_level=followed * min(trail.level, 1.5),
+            followed_blindly=followed * (1 - _unit(gain)),
         )
 
-    others = np.isinf(links_from(int(scores.argmax())))
-    chance = _typical(scores, others, CHANCE_SCORE)
-    chance_likeness = _typical(found.likeness, others, 0.0) or float(found.likeness.min()) + 1
-    gain = np.log(np.maximum(scores, 0.7 * chance) / chance)
-    evidence = gain.clip(0, MOST_EVIDENCE)
-    merit = gain + support + 1e-3 * scores
-    open_merit, field = np.where(found.size > 0, merit, -np.inf), []
-    while len(field) < CONTENDERS and np.isfinite(open_merit.max()):
-        peak = int(open_merit.argmax())
-        links = links_from(peak)
-        elsewhere, near = np.isinf(links), (links <= NEAR) & np.isfinite(open_merit)
-        score, size = float(scores[peak]), float(found.size[peak])
-        rival = max(float(scores.max(initial=chance, where=elsewhere)), RIVAL_SHARE * score / 2)
-        clues = Clues(
-            score=math.log(score),
-            lead=math.log(score / rival),
-            prominence=min(math.log(score / chance), 4.0),
-            likeness=min(math.log((float(found.likeness[peak]) + 1e-3) / chance_likeness), 2.0),
-            agreement=math.log(float(found.weight[peak]) / (float(found.likeness[peak]) + 1e-3)),
-            size=math.log(size),
-            spread=math.log(float(found.spread[peak]) / TYPICAL_SPREAD + 0.1),
-            zoom=min(abs(float(found.zoom[peak])), 1.0),
-            map_size=math.log(max(candidates.searched, 20) / 200),
-            support=float(support[peak]),
-            support_lead=float(support[peak] - support.max(initial=0, where=elsewhere)),
-            drop=max(float(recent[peak] - evidence[peak]), 0.0),
-        )
+    def _best_frame(self, near: Flags) -> int:
+        """The view with the most likelihood on it and beside it."""
         # Near things break a clique by their parallax, yet they tell best which frame is closest.
-        closeness = merit + 3 * np.log(found.likeness + 1e-3) - np.abs(found.zoom)
-        field.append(Contender(int(np.where(near, closeness, -np.inf).argmax()), clues))
-        open_merit[~elsewhere] = -np.inf
-    return Field(field, dict(zip(keyframes, evidence.tolist(), strict=True)), np.argsort(-merit))
+        views, zoom = np.flatnonzero(near), self._candidates.verified.zoom
+        closeness = (
+            2 * self.merits[views] + 3 * np.log(self._likeness[views]) - 1.5 * np.abs(zoom[views])
+        )
+        likelihoods = np.exp(closeness - closeness.max()).tolist()
+        keyframes = [self.keyframes[view] for view in views]
+
+        def backing(keyframe: int) -> float:
+            around = self._graph.around(keyframe)
+            shares = (BESIDE.get(around.get(other, FAR), 0.0) for other in keyframes)
+            return float(sum(map(mul, shares, likelihoods)))
+
+        return self.keyframes.index(max(keyframes, key=backing))
 
 
-def _typical(values: Array, chosen: Flags, least: float) -> float:
-    """The upper median, leaving out the two greatest, which may be real look-alikes."""
-    ranked = np.sort(values[chosen])[::-1][2:14]
-    return max(float(ranked[len(ranked) // 2]), least) if len(ranked) else least
+def _typical(strengths: Array) -> Array:
+    """The geometric mean of each row's greatest, but for the very greatest, which may be a twin."""
+    ranked = np.sort(strengths)[:, -CHANCE_VIEWS - 1 : -1]
+    seen, prior = ranked.shape[1], 1 + 0.3 * (CHANCE_VIEWS - ranked.shape[1])
+    logs = np.log(np.maximum(ranked, CHANCE[:, None] / 4)).sum(axis=1)
+    return np.asarray(np.exp((logs + prior * np.log(CHANCE)) / (seen + prior)))
+
+
+def _unit(value: float) -> float:
+    return min(max(float(value), 0.0), 1.0)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppv_ros.arrays import Ints
+from ppv_ros.jit import LANES
 from ppv_ros.limits import MAX_PLACE_ID
 from ppv_ros.words.triplets import (
     TAG_BITS,
@@ -19,7 +20,7 @@ from ppv_ros.words.triplets import (
     with_counts,
 )
 
-PADDING = 16  # the second layer is searched this many keys at a time
+PADDING = LANES  # the second layer is searched this many keys at a time
 POSTINGS_A_BUCKET = 6
 PLACE_BITS = MAX_PLACE_ID.bit_length()
 GROWTH = 12  # a segment is merged into its elder once it is this close in size

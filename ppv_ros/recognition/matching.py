@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppv_ros.arrays import Floats, Ints, Signatures
-from ppv_ros.jit import inner, kernel, popcount
+from ppv_ros.jit import inner, kernel, padded, popcount
 from ppv_ros.words.geometry import MAX_FEATURES
 from ppv_ros.words.observations import Observations
 from ppv_ros.words.vocabulary import BEAM, BRANCHES, Words
@@ -19,8 +19,6 @@ UNIT = 4096  # weights are whole numbers, so that sums compare exactly
 CROWD_SAMPLE = 24_000  # observations that stand for the whole map
 CROWD_BRANCHES = 2
 CROWD_KEYFRAMES = 60  # a feature with one perfect match in so many keyframes has half the weight
-
-_BLOCK = 32  # lists are padded to whole blocks, which the compiler turns into straight vector code
 
 
 class Lists(NamedTuple):
@@ -90,7 +88,7 @@ def _file_by_branch(
         for rank in range(branches.shape[1]):
             ends[branches[feature, rank]] += 1
     for branch in range(BRANCHES):
-        starts[branch + 1] = starts[branch] + (ends[branch] + _BLOCK - 1) // _BLOCK * _BLOCK
+        starts[branch + 1] = starts[branch] + padded(ends[branch])
         ends[branch] = starts[branch]
     low, high = np.zeros(starts[-1], np.uint64), np.zeros(starts[-1], np.uint64)
     owners = np.empty(starts[-1], np.uint64)

@@ -15,7 +15,7 @@ from ppv_ros.words.observations import Observations, unpack
 
 FEWEST_FEATURES = 20
 FEWEST_INLIERS = 15  # as in the paper, two views with fewer do not overlap
-SAME_VIEW = 0.22  # of the likeness that a view has with itself
+SAME_VIEW = 0.25  # of the likeness that a view has with itself
 STILL_PIXELS = 3.0
 STILL_SHARE = 0.5  # of the matches' weight; the rest may be noise, or people walking by
 STILL_LANDMARKS = 25

@@ -9,8 +9,8 @@ import numpy as np
 from ppv_ros.arrays import Floats
 from ppv_ros.features.features import Describer
 from ppv_ros.mapping.atlas import Atlas
-from ppv_ros.recognition.confidence import default_weights, log_odds, probabilities
-from ppv_ros.recognition.contenders import Clues, contenders
+from ppv_ros.recognition.confidence import best_first, default_weights, log_odds, probabilities
+from ppv_ros.recognition.contenders import Clues, Field
 from ppv_ros.recognition.query import FEWEST_FEATURES, Query
 from ppv_ros.recognition.roll import likelier_roll, settled_roll
 from ppv_ros.recognition.search import Candidates, Searcher
@@ -18,14 +18,15 @@ from ppv_ros.recognition.sequence import SequenceFilter
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.words.observations import unpack
 
-CONVINCING = 0.9  # a guess this likely by itself needs no other roll, and sets the next frame's
+CONVINCING = 0.95  # a guess this likely by itself needs no other roll, and sets the next frame's
 
 
 class Guess(NamedTuple):
     keyframe: int
     confidence: float
     alone: float  # what its confidence would be with no rival
-    clues: Clues | None = None
+    clues: Clues | None = None  # these two are kept for fitting the confidence model
+    rank: int = 0  # among the contenders
 
 
 class Verdict(NamedTuple):
@@ -52,7 +53,7 @@ class Method(Protocol):
 
 class _Attempt(NamedTuple):
     verdict: Verdict
-    evidence: dict[int, float]
+    gains: dict[int, float]
     roll: float  # of the camera against the best guess
 
 
@@ -91,7 +92,7 @@ class Recogniser:
                 attempt = self._retry_rolled(attempt, describe, limit, stopwatch)
             if attempt.verdict.strength >= CONVINCING:
                 self.roll = settled_roll(attempt.roll)
-        self._sequence.observe(attempt.evidence)
+        self._sequence.observe(attempt.gains)
         return attempt.verdict
 
     def _retry_rolled(
@@ -116,25 +117,31 @@ class Recogniser:
         )
         if not candidates.verified.size.any():
             return _Attempt(nothing, {}, self.roll)
-        field = contenders(candidates, self.atlas.graph, self._sequence.trails)
-        odds = log_odds([contender.clues for contender in field.contenders], self.weights)
+        field, keyframes = (
+            Field(candidates, self.atlas.graph, self._sequence.trails),
+            candidates.keyframes,
+        )
+        contenders = field.contenders()
+        odds = log_odds([contender.clues for contender in contenders], self.weights)
         shared, alone = probabilities(odds).tolist(), probabilities(odds[:, None])[:, 0].tolist()
-        order, keyframes = np.argsort(-odds, kind="stable").tolist(), candidates.keyframes
+        order = best_first(np.array(shared)).tolist()
         guesses = tuple(
-            Guess(
-                int(keyframes[field.contenders[i].view]),
-                shared[i],
-                alone[i],
-                field.contenders[i].clues,
-            )
+            Guess(int(keyframes[contenders[i].view]), shared[i], alone[i], contenders[i].clues, i)
             for i in order
         )
-        view, best = field.contenders[order[0]].view, guesses[0].keyframe
+        view, best = contenders[order[0]].view, guesses[0].keyframe
         features, rows = candidates.verified.matches(view)
         verdict = nothing._replace(
             guesses=guesses,
-            ranking=(best, *(k for k in keyframes[field.order].tolist() if k != best)),
+            ranking=(
+                best,
+                *(k for k in keyframes[np.argsort(-field.merits)].tolist() if k != best),
+            ),
             points=query.features.points[features, :2],
             match_points=unpack(self.atlas.view(best).spots[rows])[:, :2],
         )
-        return _Attempt(verdict, field.evidence, float(candidates.verified.roll[view]))
+        return _Attempt(
+            verdict,
+            dict(zip(field.keyframes, field.gains.tolist(), strict=True)),
+            float(candidates.verified.roll[view]),
+        )

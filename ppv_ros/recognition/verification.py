@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppv_ros.arrays import Floats, Ints, Longs, Signatures
-from ppv_ros.jit import inner, kernel
+from ppv_ros.jit import inner, kernel, padded
 from ppv_ros.recognition.cliques import (
     MAX_MATCHES,
     QUERY_X,
@@ -17,11 +17,12 @@ from ppv_ros.recognition.cliques import (
     VIEW_X,
     VIEW_Y,
     Verdicts,
+    breadth,
+    cohesion,
     find_clique,
     forget,
     judge,
     lay_out,
-    padded,
 )
 from ppv_ros.recognition.matching import UNIT, Probe, match_view
 from ppv_ros.words.geometry import MAX_FEATURES
@@ -33,8 +34,21 @@ CLIQUE_CANDIDATES = 128
 # weigh less than this share of the best clique so far can neither win nor rival it.
 RIVAL_SHARE = 1 / 8
 
-MEASURES = ("likeness", "weight", "place_weight", "size", "spread", "zoom", "roll", "shift")
-_LIKENESS, _WEIGHT, _PLACE_WEIGHT, _SIZE, _SPREAD, _ZOOM, _ROLL, _SHIFT = range(len(MEASURES))
+MEASURES = (
+    "likeness",
+    "weight",
+    "place_weight",
+    "breadth",
+    "cohesion",
+    "size",
+    "spread",
+    "zoom",
+    "roll",
+    "shift",
+)
+_LIKENESS, _WEIGHT, _PLACE_WEIGHT, _BREADTH, _COHESION, _SIZE, _SPREAD, _ZOOM, _ROLL, _SHIFT = (
+    range(len(MEASURES))
+)
 _FEATURE, _ROW, _WORTH = range(3)  # the rows of a list of matches
 _BINS = 256
 
@@ -47,6 +61,8 @@ class Verified(NamedTuple):
     likeness: Floats  # the summed weights of its own matches, before any geometry
     weight: Floats  # of its clique
     place_weight: Floats  # of the clique over all the views of its place
+    breadth: Floats
+    cohesion: Floats
     size: Floats  # matches in the clique
     spread: Floats  # their distance from their centre in the query, as root mean square
     zoom: Floats  # the logarithm of how much larger the clique is in the query
@@ -234,7 +250,9 @@ def _view_clique(  # noqa: PLR0913, PLR0917
             spots[matches[_ROW, match]],
         )
     judge(work.layout, work.verdicts, count)
+    measures[_COHESION, view] = cohesion(work.verdicts, matches[_WORTH], count) / UNIT
     weight = find_clique(work.verdicts, matches[_WORTH], count, work.support)
+    measures[_BREADTH, view] = breadth(work.verdicts, matches[_WORTH], count) / UNIT
     size = 0
     for match in range(count):
         if matches[_WORTH, match]:

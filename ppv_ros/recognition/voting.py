@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ppv_ros.arrays import Flags, Floats, Ints
-from ppv_ros.jit import inner, kernel, popcount, prefetch
+from ppv_ros.arrays import Array, Flags, Floats, Ints
+from ppv_ros.jit import at_most, inline, inner, kernel, popcount, prefetch
 from ppv_ros.recognition.index import PADDING, Segment
 from ppv_ros.words.geometry import FAINTEST
 from ppv_ros.words.model import Model
 from ppv_ros.words.triplets import (
     COUNT_SHIFT,
-    MAX_COUNT,
     TAG_BITS,
     TAG_SHIFT,
     Pairs,
-    Postings,
     triplet,
 )
 from ppv_ros.words.vocabulary import ALTERNATIVES, RESIDUAL_BITS, Words
@@ -33,7 +32,40 @@ LONGEST_LIST = 256  # postings; a triplet so common gives each of them next to n
 MAX_HITS = 1 << 21
 
 _BATCH = 16  # pairs whose lookups are prefetched together
-_FIRST, _LAST, _KEY, _RESIDUALS, _PAIR, _BEGIN, _END = range(7)  # the rows of a batch of lookups
+_LOOKUP = np.dtype(
+    [(name, np.uint32) for name in ("key", "first", "last", "begin", "end", "residuals", "pair")]
+    + [("strength", np.float32)],
+    align=True,
+)
+
+
+class _Triplets(NamedTuple):
+    pairs: Ints
+    geometry: Ints
+    words: Ints
+    residuals: Ints
+    likelihoods: Floats
+
+
+class _Hits(NamedTuple):
+    origins: NDArray[np.uint32]
+    weights: Floats
+    voters: Ints  # the query's pair
+    totals: Floats  # by the query's pair: the denominator of equation 3
+
+
+class _Scratch(threading.local):
+    """Kept between queries, since fresh pages cost more than the votes written to them."""
+
+    def __init__(self) -> None:
+        self.columns = (
+            np.empty(MAX_HITS, np.uint32),
+            np.empty(MAX_HITS, np.float32),
+            np.empty(MAX_HITS, np.int32),
+        )
+
+
+_scratch = _Scratch()
 
 
 class Votes(NamedTuple):
@@ -53,18 +85,18 @@ def vote(
     """
     likelihoods = np.exp(words.excess * np.float32(math.log(0.01) / model.word_reach))
     geometry = model.geometry
-    room = min(MAX_HITS, 4 * sum(len(s.postings) for s in segments) + (1 << 16))
-    hits = np.empty(room, np.uint32), np.empty(room, np.float32), np.empty(room, np.int32)
     totals = np.full(len(pairs.features), UNMAPPED_LIKELIHOOD, np.float32)
-    query = (*pairs, words.words, words.residuals, likelihoods)
+    hits = _Hits(*_scratch.columns, totals)
+    query = _Triplets(*pairs, words.words, words.residuals, likelihoods)
     smoothing = geometry.alternatives, geometry.divisions[0], geometry.angle_reach
     found = read = 0
     for segment in segments:
-        found, postings = _gather(*query, *smoothing, *segment, limit, *hits, totals, found)
+        found, postings = _gather(query, *smoothing, segment, limit, hits, found)
         read += postings
-    origins, weights, voters = (column[:found] for column in hits)
-    weights *= (np.sqrt(trust[pairs.features[:, 0]] * trust[pairs.features[:, 1]]) / totals)[voters]
-    return Votes(origins, weights, read)
+    shares = np.sqrt(trust[pairs.features[:, 0]] * trust[pairs.features[:, 1]]) / totals
+    return Votes(
+        hits.origins[:found].copy(), hits.weights[:found] * shares.take(hits.voters[:found]), read
+    )
 
 
 @kernel
@@ -102,174 +134,141 @@ def place_votes(
 
 @kernel
 def _gather(  # noqa: PLR0913, PLR0917 (kernels take flat arrays)
-    pairs: Ints,
-    geometry: Ints,
-    words: Ints,
-    residuals: Ints,
-    likelihoods: Floats,
+    query: _Triplets,
     alternatives: Floats,
     angles: int,
     angle_reach: int,
-    shift: int,
-    starts: NDArray[np.uint32],
-    tails: NDArray[np.uint16],
-    postings: Postings,
+    segment: Segment,
     limit: int,
-    origins: NDArray[np.uint32],
-    weights: Floats,
-    voters: Ints,
-    totals: Floats,
+    hits: _Hits,
     found: int,
 ) -> tuple[int, int]:
     """Append p(τ|z)·p(z) of each posting met, and add it to its query pair's total.
 
-    Each pass over a batch asks for the memory that the next one reads.
+    Each pass over a batch of lookups asks for the memory that the next one reads.
     """
-    lookups = np.empty((7, 2 * _BATCH * ALTERNATIVES**2), np.int32)
-    strengths = np.empty(lookups.shape[1], np.float32)
+    lookups = np.empty(2 * _BATCH * ALTERNATIVES**2, _LOOKUP)
     size, read = len(alternatives), 0
-    for batch in range(0, len(pairs), _BATCH):
-        count = np.int64(0)
-        for pair in range(batch, min(batch + _BATCH, len(pairs))):
-            count = _list_alternatives(
-                pairs,
-                geometry,
-                pair,
-                words,
-                residuals,
-                likelihoods,
-                size,
-                lookups,
-                strengths,
-                count,
-            )
-        count = _widen_angles(lookups, strengths, count, size, size // angles, angle_reach)
-        _first_layer(lookups, count, shift, starts, tails)
-        count = _second_layer(lookups, strengths, count, tails, postings)
-        for lookup in range(count):
-            begin, end = np.uint32(lookups[_BEGIN, lookup]), np.uint32(lookups[_END, lookup])
-            if found + end - begin > len(origins):
-                return found, read
-            read += end - begin
-            layout, pair = np.uint32(lookups[_KEY, lookup] & (size - 1)), lookups[_PAIR, lookup]
-            total, ours = np.float32(0), np.uint32(lookups[_RESIDUALS, lookup])
-            for at in range(begin, end):
-                posting = postings[at]
-                differing = popcount(
-                    np.uint32((posting ^ ours) & np.uint64((1 << COUNT_SHIFT) - 1))
-                )
-                views = np.float32((np.uint32(posting) >> COUNT_SHIFT) % MAX_COUNT + 1)
-                weight = strengths[lookup] * alternatives[layout, np.uint32(tails[at] & (size - 1))]
-                weight *= views * RESIDUAL_LIKELIHOOD[differing]
-                origin, slot = np.uint32(posting >> np.uint64(TAG_SHIFT)), np.uint32(found)
-                weight = weight if origin >> TAG_BITS < limit else np.float32(0)
-                origins[slot], weights[slot], voters[slot] = origin, weight, pair
-                found += weight > LEAST_LIKELIHOOD
-                total += weight
-            totals[pair] += total
+    for batch in range(0, len(query.pairs), _BATCH):
+        count = _list_alternatives(query, batch, size, lookups)
+        count = _widen_angles(lookups, count, size, size // angles, angle_reach)
+        _first_layer(lookups, count, segment)
+        count = _second_layer(lookups, count, segment)
+        if found + count * LONGEST_LIST > len(hits.origins):
+            break
+        for number in range(count):
+            read += lookups[number]["end"] - lookups[number]["begin"]
+            found = _read_postings(lookups[number], alternatives, segment, limit, hits, found)
     return found, read
 
 
+@inline
+def _read_postings(  # noqa: PLR0913, PLR0917
+    lookup: Any, alternatives: Floats, segment: Segment, limit: int, hits: _Hits, found: int
+) -> int:
+    last_word = len(alternatives) - 1
+    layouts = alternatives[np.uint32(lookup["key"] & last_word)]
+    residuals, strength, pair = lookup["residuals"], lookup["strength"], lookup["pair"]
+    total = np.float32(0)
+    for at in range(lookup["begin"], lookup["end"]):
+        posting = segment.postings[at]
+        differing = popcount((np.uint32(posting) ^ residuals) & np.uint32((1 << COUNT_SHIFT) - 1))
+        views = np.float32((np.uint32(posting) >> COUNT_SHIFT) + 1)
+        weight = strength * layouts[np.uint32(segment.tails[at] & last_word)]
+        weight *= views * RESIDUAL_LIKELIHOOD[differing]
+        origin, slot = np.uint32(posting >> np.uint64(TAG_SHIFT)), np.uint32(found)
+        weight *= np.float32(origin >> TAG_BITS < limit)
+        hits.origins[slot], hits.weights[slot], hits.voters[slot] = origin, weight, pair
+        found += weight > LEAST_LIKELIHOOD
+        total += weight
+    hits.totals[pair] += total
+    return found
+
+
 @inner
-def _list_alternatives(  # noqa: PLR0913, PLR0917
-    pairs: Ints,
-    geometry: Ints,
-    pair: int,
-    words: Ints,
-    residuals: Ints,
-    likelihoods: Floats,
-    size: int,
-    lookups: Ints,
-    strengths: Floats,
-    count: np.int64,
-) -> np.int64:
-    """Append the pair's likely combinations of visual words."""
-    u, v = np.uint32(pairs[pair, 0]), np.uint32(pairs[pair, 1])
-    for i in range(ALTERNATIVES):
-        for j in range(ALTERNATIVES - i):
-            one = (words[u, i], residuals[u, i], geometry[pair, 0])
-            other = (words[v, j], residuals[v, j], geometry[pair, 1])
-            slot = np.uint32(count)
-            lookups[_KEY, slot], lookups[_RESIDUALS, slot] = triplet(one, other, size)
-            lookups[_PAIR, slot] = pair
-            strengths[slot] = likelihoods[u, i] * likelihoods[v, j]
-            count += strengths[slot] >= FAINTEST
+def _list_alternatives(query: _Triplets, batch: int, size: int, lookups: Array) -> int:
+    """The likely combinations of visual words of a batch of pairs."""
+    words, residuals, likelihoods, count = query.words, query.residuals, query.likelihoods, 0
+    for pair in range(np.uint32(batch), np.uint32(min(batch + _BATCH, len(query.pairs)))):
+        u, v = np.uint32(query.pairs[pair, 0]), np.uint32(query.pairs[pair, 1])
+        from_u, from_v = query.geometry[pair, 0], query.geometry[pair, 1]
+        for i in range(ALTERNATIVES):
+            for j in range(ALTERNATIVES - i):
+                one, other = (
+                    (words[u, i], residuals[u, i], from_u),
+                    (words[v, j], residuals[v, j], from_v),
+                )
+                lookup, strength = lookups[np.uint32(count)], likelihoods[u, i] * likelihoods[v, j]
+                lookup["key"], lookup["residuals"] = triplet(one, other, size)
+                lookup["pair"], lookup["strength"] = pair, strength
+                count += strength >= FAINTEST
     return count
 
 
 @inner
-def _widen_angles(
-    lookups: Ints, strengths: Floats, count: np.int64, size: int, step: int, reach: int
-) -> np.int64:
+def _widen_angles(lookups: Array, count: int, size: int, step: int, reach: int) -> int:
     """Give each lookup its range of keys. One that passes a full turn is split in two."""
     spare = count
-    for lookup in range(count):
-        key = lookups[_KEY, lookup]
-        base, angle = key & -size, key & -step
+    for number in range(count):
+        lookup = lookups[number]
+        base, angle = lookup["key"] & -size, lookup["key"] & -step
         first, last = angle - reach * step, angle + (reach + 1) * step - 1
-        lookups[_FIRST, lookup], lookups[_LAST, lookup] = (
-            max(first, base),
-            min(last, base + size - 1),
-        )
         if first < base or last >= base + size:
-            for row in range(_KEY, _BEGIN):
-                lookups[row, spare] = lookups[row, lookup]
-            lookups[_FIRST, spare] = first + size if first < base else base
-            lookups[_LAST, spare] = base + size - 1 if first < base else last - size
-            strengths[spare] = strengths[lookup]
+            lookups[spare] = lookup
+            lookups[spare]["first"] = first + size if first < base else base
+            lookups[spare]["last"] = base + size - 1 if first < base else last - size
             spare += 1
+        lookup["first"], lookup["last"] = max(first, base), min(last, base + size - 1)
     return spare
 
 
 @inner
-def _first_layer(
-    lookups: Ints,
-    count: np.int64,
-    shift: int,
-    starts: NDArray[np.uint32],
-    tails: NDArray[np.uint16],
-) -> None:
-    for lookup in range(count):
-        prefetch(starts, lookups[_FIRST, lookup] >> shift)
-    for lookup in range(count):
-        begin = lookups[_BEGIN, lookup] = starts[np.uint32(lookups[_FIRST, lookup] >> shift)]
-        end = lookups[_END, lookup] = starts[np.uint32((lookups[_LAST, lookup] >> shift) + 1)]
+def _first_layer(lookups: Array, count: int, segment: Segment) -> None:
+    shift, starts, tails, _ = segment
+    for number in range(count):
+        prefetch(starts, lookups[number]["first"] >> shift)
+    for number in range(count):
+        lookup = lookups[number]
+        begin = starts[np.uint32(lookup["first"] >> shift)]
+        end = starts[np.uint32((lookup["last"] >> shift) + 1)]
+        lookup["begin"], lookup["end"] = begin, end
         prefetch(tails, begin)
         prefetch(tails, end)
 
 
 @inner
-def _second_layer(
-    lookups: Ints, strengths: Floats, count: np.int64, tails: NDArray[np.uint16], postings: Postings
-) -> np.int64:
+def _second_layer(lookups: Array, count: int, segment: Segment) -> int:
     """Narrow each lookup to its keys' postings, and keep those that have some."""
-    kept = np.int64(0)
-    for lookup in range(count):
-        begin, end = np.uint32(lookups[_BEGIN, lookup]), np.uint32(lookups[_END, lookup])
-        first, last = lookups[_FIRST, lookup] & 0xFFFF, lookups[_LAST, lookup] & 0xFFFF
-        begin, end = _below(tails, begin, end, first), _below(tails, begin, end, last + 1)
-        slot = np.uint32(kept)
-        for row in range(_KEY, _BEGIN):
-            lookups[row, slot] = lookups[row, lookup]
-        lookups[_BEGIN, slot], lookups[_END, slot], strengths[slot] = begin, end, strengths[lookup]
+    kept = 0
+    for number in range(count):
+        lookup = lookups[number]
+        begin, end = _narrowed(
+            segment.tails, lookup["begin"], lookup["end"], lookup["first"], lookup["last"]
+        )
+        keeper = np.uint32(kept)
+        lookups[keeper] = lookup
+        lookups[keeper]["begin"], lookups[keeper]["end"] = begin, end
         kept += (begin < end) & (end - begin <= LONGEST_LIST)
-    for lookup in range(kept):
-        prefetch(postings, np.uint32(lookups[_BEGIN, lookup]))
-        prefetch(postings, np.uint32(lookups[_END, lookup] - 1))
+    for number in range(kept):
+        prefetch(segment.postings, lookups[number]["begin"])
+        prefetch(segment.postings, lookups[number]["end"] - 1)
     return kept
 
 
-@inner
-def _below(tails: NDArray[np.uint16], begin: np.uint32, end: np.uint32, tail: int) -> np.uint32:
-    """Where the tails below `tail` end: a binary search, with the last steps as one comparison."""
-    start, length = np.uint64(begin), np.uint64(end - begin)
+@inline
+def _narrowed(
+    tails: NDArray[np.uint16], begin: int, end: int, first: int, last: int
+) -> tuple[np.uint64, np.uint64]:
+    """A binary search for both ends at once. Its last four steps are one vector comparison."""
+    before, through = np.uint16(first - 1), np.uint16(last)
+    low = high = np.uint64(begin)
+    length, one = np.uint64(end - begin), np.uint64(1)
     while length > np.uint64(PADDING):
-        half = length >> np.uint64(1)
-        start += half if tails[start + half] < tail else np.uint64(0)
+        half = length >> one
+        low += half * np.uint64(tails[low + half] <= before)
+        high += half * np.uint64(tails[high + half] <= through)
         length -= half
-    lower, bound, within = np.int32(0), np.int32(tail), np.int32(length)
-    for step in range(PADDING):
-        lower = np.int32(
-            lower + ((np.int32(tails[start + np.uint64(step)]) < bound) & (np.int32(step) < within))
-        )
-    return np.uint32(start + np.uint64(lower))
+    within = (one << length) - one
+    low += popcount(at_most(tails, low, before) & within)
+    high += popcount(at_most(tails, high, through) & within)
+    return low if np.uint16(first) else np.uint64(begin), high

@@ -10,7 +10,7 @@ import numpy as np
 
 from ppv_ros.arrays import Array, Floats, Ints
 from ppv_ros.features.features import ANGLE, SCALE, X, Y
-from ppv_ros.jit import inner, kernel
+from ppv_ros.jit import inner, kernel, padded
 
 MIN_DISTANCE = 14  # in scales; nearer features describe much the same patch
 MAX_FEATURES = 2048
@@ -29,7 +29,7 @@ def neighbour_pairs(points: Floats, neighbours: int, scale_ratio: float) -> Ints
     for u in range(count):
         xs[u], ys[u] = points[u, X], points[u, Y]
     chosen = np.empty((count, neighbours), np.int32)
-    pairs, keys = np.empty((count * neighbours, 2), np.int32), np.empty(count, np.int32)
+    pairs, keys = np.empty((count * neighbours, 2), np.int32), np.empty(padded(count), np.int32)
     found = first = end = 0
     for u in range(count):
         scale = points[u, SCALE]
@@ -38,9 +38,11 @@ def neighbour_pairs(points: Floats, neighbours: int, scale_ratio: float) -> Ints
         while end < count and points[end, SCALE] <= scale * scale_ratio:
             end += 1
         _distance_keys(xs[first:end], ys[first:end], xs[u], ys[u], MIN_DISTANCE * scale, keys)
-        key = np.int32(-1)
+        key, width = np.int32(-1), padded(end - first)
+        for spare in range(end - first, width):
+            keys[spare] = _NONE
         for rank in range(neighbours):
-            key = _next_key(keys[: end - first], key)
+            key = _next_key(keys[:width], key)
             v = chosen[u, rank] = -1 if key == _NONE else first + key % MAX_FEATURES
             seen = v < 0
             if 0 <= v < u:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ppv_ros.arrays import Array, Floats, Signatures
 from ppv_ros.features.features import ANGLE, SCALE, X, Y
-from ppv_ros.jit import inner, kernel
+from ppv_ros.jit import inline, kernel
 from ppv_ros.words.vocabulary import BRANCHES, Words
 
 Spots = NDArray[np.uint32]  # from the low bits: x and y in 11 bits each, scale and angle in 5
@@ -46,7 +46,7 @@ def pack(points: Floats) -> Spots:
     return spots
 
 
-@inner
+@inline
 def point_of(spot: np.uint32) -> tuple[np.float32, np.float32, np.float32, np.float32]:
     half = np.float32(0.5)
     x, y = np.float32(spot & 2047) * half, np.float32(spot >> 11 & 2047) * half

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppv_ros.arrays import Array, Floats, Ints
-from ppv_ros.jit import inner, kernel
+from ppv_ros.jit import inline, kernel
 from ppv_ros.words.geometry import neighbour_pairs, pair_geometry
 from ppv_ros.words.model import Model
 from ppv_ros.words.vocabulary import RESIDUAL_BITS, WORDS, Words
@@ -86,7 +86,7 @@ def view_triplets(
     return keys[first], (origins << np.uint64(TAG_SHIFT) | residuals)[first]
 
 
-@inner
+@inline
 def triplet(
     u: tuple[int, int, int], v: tuple[int, int, int], geometric_words: int
 ) -> tuple[int, int]:

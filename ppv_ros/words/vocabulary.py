@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppv_ros.arrays import Floats, Ints, Signatures
-from ppv_ros.jit import inner, kernel
+from ppv_ros.jit import inline, kernel
 
 DIMENSIONS = 64
 BRANCHES, LEAVES = 64, 16  # the words are the leaves of a two-level tree
@@ -82,13 +82,13 @@ def _centre_and_normalise(vectors: Floats, offset: Floats) -> None:
             vectors[row, d] /= np.sqrt(length)
 
 
-@inner
+@inline
 def _sortable(squared_length: float, product: float, index: int) -> np.int32:
     distance = np.float32(1) + squared_length - np.float32(2) * product
     return np.int32(np.int32(distance * _DISTANCE_UNIT) << _INDEX_BITS | index)
 
 
-@inner
+@inline
 def _take_least(keys: Ints, count: int) -> np.int32:
     least = _TAKEN
     for index in range(count):

@@ -9,7 +9,7 @@ from ppv_ros.arrays import Array, Floats
 from ppv_ros.words.vocabulary import DIMENSIONS, RESIDUAL_BITS
 
 BATCH = 768
-TEMPERATURE = 0.07
+TEMPERATURE = 0.08
 LEARNING_RATE = 3e-3
 WEIGHT_DECAY = 0.1
 

@@ -36,7 +36,7 @@ def collect(photos: Iterable[Image], front_end: FrontEnd, random: Generator) -> 
     for number, photo in enumerate(photos):
         grey = Picture(photo, int(PHOTO_SHARE * front_end.pixels)).grey
         view, homography = moved(grey, random)
-        view = relit(view, random, severity=random.uniform(0.2, 1))
+        view = relit(view, random, severity=random.uniform(0.35, 1.7))
         first, second = (front_end.detect(i, _EVERYWHERE)(0.0, 0.7) for i in (grey, view))
         if not (len(first.points) and len(second.points)):
             continue

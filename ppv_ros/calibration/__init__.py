@@ -1,0 +1,1 @@
+"""How the confidence model is fitted: `python -m ppv_ros.calibration --help`."""

@@ -1,0 +1,65 @@
+"""Fit the confidence model, and show how it does on each data set when fitted without that one."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from ppv_ros.arrays import Array
+from ppv_ros.calibration.drills import Sample, distractors, drill
+from ppv_ros.calibration.fitting import fit, outcomes
+from ppv_ros.calibration.walks import read_images, real_trials, rendered_trials
+from ppv_ros.config import Config
+from ppv_ros.evaluation.calibration import expected_calibration_error
+from ppv_ros.evaluation.plots import reliability_plot
+from ppv_ros.recognition.confidence import TERMS, WEIGHTS
+from ppv_ros.threads import limit_threads
+
+RENDERED = ("photo walls", "streets")
+
+
+def collect(data: Path) -> list[Sample]:
+    random, photos = np.random.default_rng(0), read_images(data / "photos")
+    trials, crowd = [*rendered_trials(photos, random), *real_trials(data)], distractors(photos)
+    samples: list[Sample] = []
+    for number, trial in enumerate(trials):
+        # The walls are made of the distractors' own photos, so the two are kept apart.
+        strange = [t for t in trials if t.data_set not in (trial.data_set, "photo walls")]
+        strangers = [image for other in strange for image in other.queried.images]
+        crowded = trial.data_set != "photo walls" and number % 2 == 0
+        samples += drill(trial, strangers, crowd if crowded else None, random)
+    return samples
+
+
+def report(name: str, confidences: Array, right: Array) -> None:
+    sure = confidences >= Config().threshold
+    error = expected_calibration_error(confidences, right)
+    counts = f"{len(right)} | {right.sum()} | {(sure & right).sum()} | {(sure & ~right).sum()}"
+    typer.echo(f"| {name} | {counts} | {error:.3f} |")
+
+
+def main(data: Path, output: Path = WEIGHTS, plot: Path | None = None) -> None:
+    """Fit on the photos and routes under DATA."""
+    limit_threads(1)
+    samples, held_out = collect(data), []
+    weights = dict(zip(TERMS, fit(samples).round(3).tolist(), strict=True))
+    output.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    typer.echo("| left out | guesses | right | recognised | wrongly | calibration error |")
+    for name in dict.fromkeys(sample.data_set for sample in samples):
+        without = fit([sample for sample in samples if sample.data_set != name])
+        held_out.append(outcomes([s for s in samples if s.data_set == name], without))
+        report(name, *held_out[-1])
+    confidences, right = map(np.concatenate, zip(*held_out, strict=True))
+    report("each in turn", confidences, right)
+    rendered_only = fit([sample for sample in samples if sample.data_set in RENDERED])
+    report(
+        "all real sets",
+        *outcomes([s for s in samples if s.data_set not in RENDERED], rendered_only),
+    )
+    if plot:
+        reliability_plot(confidences, right).savefig(plot)
+
+
+if __name__ == "__main__":
+    typer.run(main)
