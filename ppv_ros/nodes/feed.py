@@ -9,6 +9,12 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import SubscriptionEventCallbacks
 
+LOSS_ADVICE = (
+    "large images are being lost in transport: start the camera with "
+    "FASTRTPS_DEFAULT_PROFILES_FILE set to ppv_ros's config/fastdds_large_images.xml"
+)
+_FEWEST_LOSSES = 10  # to judge a topic by
+
 
 def type_name(kind: type) -> str:
     return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
@@ -25,7 +31,8 @@ class Feed:
     """Listens on the first of `topics` where one of `kinds` is published. Call `follow` often.
 
     A reliable subscriber hears nothing from a best-effort camera, and a best-effort one loses
-    most large images from any camera, so no fixed choice serves.
+    most large images from any camera, so no fixed choice serves. A topic that loses much is given
+    up for a later one, such as the camera's compressed topic, if that is published.
     """
 
     def __init__(
@@ -40,6 +47,7 @@ class Feed:
         take_latched: bool = False,
     ) -> None:
         self.lost = 0  # messages that were sent and never arrived
+        self._heard, self._lossy = 0, False
         self._node, self._topics, self._callback = node, topics, callback
         self._kinds = {type_name(kind): kind for kind in kinds}
         self._depth, self._reliability, self._take_latched = depth, reliability, take_latched
@@ -50,6 +58,8 @@ class Feed:
         if terms and terms != self._terms:
             self.close()
             self._subscribe(terms)
+            quality = "reliable" if terms.reliable else "best effort"
+            self._node.get_logger().info(f"listening to {self.topic}, {quality}")
 
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
@@ -83,7 +93,7 @@ class Feed:
         return "check that the driver runs, with the same ROS_DOMAIN_ID"
 
     def _offer(self) -> _Terms | None:
-        for topic in self._topics:
+        for topic in self._topics[::-1] if self._lossy else self._topics:
             publishers = self._node.get_publishers_info_by_topic(topic)
             for name, kind in self._kinds.items():
                 if fitting := [info for info in publishers if info.topic_type == name]:
@@ -103,17 +113,16 @@ class Feed:
         events = SubscriptionEventCallbacks(message_lost=self._on_loss, use_default_callbacks=False)
         self._terms = terms
         self._subscription = self._node.create_subscription(
-            terms.kind, terms.topic, self._callback, quality, event_callbacks=events
+            terms.kind, terms.topic, self._on_message, quality, event_callbacks=events
         )
+
+    def _on_message(self, message: Any) -> None:
+        self._heard += 1
+        self._callback(message)
 
     def _on_loss(self, event: Any) -> None:
         self.lost += event.total_count_change
-
-
-LOSS_ADVICE = (
-    "large images are being lost in transport: start the camera with "
-    "FASTRTPS_DEFAULT_PROFILES_FILE set to ppv_ros's config/fastdds_large_images.xml"
-)
+        self._lossy |= not self._terms.reliable and self.lost > _FEWEST_LOSSES + self._heard / 4
 
 
 def _is_reliable(publisher: Any) -> bool:

@@ -167,11 +167,15 @@ def test_silence_is_reported_with_its_cause(robot, map_file):
         robot.node.destroy_publisher(publisher)
 
 
-def test_large_images_that_go_missing_name_the_profile(robot, map_file, walk):
+def test_lost_images_name_the_profile_and_give_way_to_compressed_ones(robot, map_file, walk):
     robot.start("localiser", map=map_file)
     robot.plug_in(quality=BEST_EFFORT)
     (frame,) = walk([12])
     huge = image_of(frame, np.zeros((3000, 4000, 3), np.uint8), "rgb8")
     timer = robot.node.create_timer(0.1, lambda: robot.camera.publish(huge))
     robot.status(lambda status: "fastdds_large_images.xml" in status["message"])
+    compressed = robot.publisher(CompressedImage, "image/compressed", BEST_EFFORT)
     timer.cancel()
+    robot.idle(0.2)
+    robot.camera = compressed
+    assert [robot.ask(jpeg_of(each)) for each in walk(KNOWN)][-1].state == PlaceMatch.RECOGNISED

@@ -74,7 +74,8 @@ def test_every_parameter_is_described_and_documented(robot, node, settings):
     for name, descriptor in zip(names, descriptors, strict=True):
         assert descriptor.description
         assert f"`{name}`" in page
-        if type(settings.model_fields[name].default) in (int, float):
+        if type(default := settings.model_fields[name].default) in (int, float):
+            assert f"| `{name}` | {default:g} |" in page
             assert descriptor.integer_range or descriptor.floating_point_range
 
 
