@@ -6,11 +6,13 @@ must have many RANSAC inliers, and clearly more than the best guesses elsewhere 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ppv_ros.arrays import Floats
+from ppv_ros.config import Config
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.recogniser import Guess
 
@@ -18,7 +20,10 @@ CONTENDERS = 6
 SQUARE = 16  # working pixels. Support is the count of such squares that hold an inlier
 NO_PLACE = 8  # the support that "none of these" is given
 UNSEEN_RIVAL = 16  # the support assumed of each rival that a small map is short of
-STEEPNESS = 3  # a contender's share of the confidence grows as this power of its support
+SAFE_LEAD = 2.7  # over a rival's support. Streets that were built alike have reached 2.6
+# A contender's share grows as this power of its support, so that lead gives the default threshold.
+_THRESHOLD = Config.model_fields["threshold"].default
+STEEPNESS = math.log(_THRESHOLD / (1 - _THRESHOLD), SAFE_LEAD)
 
 
 def contenders(ranking: Iterable[int], atlas: Atlas) -> list[int]:

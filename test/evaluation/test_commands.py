@@ -5,7 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 
-from ppv_ros import Map
+from ppv_ros import Config, Map
 from ppv_ros.mapping.edit import labelled
 
 LABEL = '</title></svg><script>alert("{{ 7*7 }}")</script> & Café'
@@ -45,7 +45,7 @@ def test_poses_find_the_stretch_that_was_never_mapped(figures_of, street):
     assert figures["recognised"]["wrong"] == 0
     stretch = figures["weak_stretches"][-1]
     assert (stretch["first_frame"], stretch["last_frame"], stretch["cause"]) == (30, 39, "unmapped")
-    assert figures["config"]["threshold"] == 0.9
+    assert figures["config"]["threshold"] == Config().threshold
 
 
 def test_indices_and_pairs_agree_with_the_answers_of_locate(ppv, figures_of, street, tmp_path):

@@ -98,5 +98,5 @@ def test_recall_across_a_real_path(gardens, method, least):
     off = np.abs([m.match_frame - frame.index for m, frame in zip(matches, right, strict=True)])
     assert np.mean(off <= 3) >= least
     recognised = off[[match.state is State.RECOGNISED for match in matches]]
-    assert len(recognised) > 0.25 * len(right)
+    assert len(recognised) > 0.1 * len(right)
     assert recognised.max() <= 10
