@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # glibc hands each freed image back to the system, and faulting the next one in costs more than
-# copying it. These are mallopt's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
-_ALLOCATOR_OPTIONS = {-1: 64 << 20, -3: 32 << 20, -8: 1}
+# copying it. These are mallopt's M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+_ALLOCATOR_OPTIONS = {-1: 32 << 20, -3: 32 << 20}
 
 
 def localiser() -> int:
