@@ -1,0 +1,60 @@
+"""Real cameras: what the synthetic street is too clean to show."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from core.scenes import answers, map_of, recognised
+
+from ppv_ros import LoopCloser
+from ppv_ros.mapping.edit import shrunk
+from ppv_ros.sources import open_source
+
+DAY, LEFT, NIGHT = (f"gardens_point/{name}" for name in ("day_right", "day_left", "night_right"))
+MAPS = [DAY, "corridor/ref", "rtabmap_samples/images"]
+TOLERANCE = 3  # frames, between two walks of Gardens Point
+
+
+@cache
+def frames_of(folder):
+    return list(open_source(folder))
+
+
+@cache
+def mapped(folder):
+    return map_of(frames_of(folder))
+
+
+def recall(places, frames):
+    matches = answers(places, frames, single_frame=True)
+    guesses = np.array([match.match_frame for match in matches], float)
+    return np.mean(np.abs(guesses - [frame.index for frame in frames]) <= TOLERANCE)
+
+
+@pytest.mark.parametrize("name", MAPS)
+def test_no_data_set_is_recognised_in_the_map_of_another(data, name):
+    for other in sorted({*MAPS, "kitti04/images"} - {name}):
+        assert not recognised(answers(mapped(data / name), frames_of(data / other)[:80:2])), other
+
+
+def test_one_pass_with_no_loop_is_a_chain(data):
+    for place in mapped(data / DAY).places.values():
+        assert set(place.neighbours) <= {place.id - 1, place.id + 1}
+
+
+def test_a_straight_road_closes_no_loop(data):
+    closer = LoopCloser()
+    assert not recognised(map(closer.add_frame, frames_of(data / "kitti04/images")[:100]))
+
+
+def test_60_per_cent_of_the_bytes_cost_little_at_night(data):
+    full, night = mapped(data / DAY), frames_of(data / NIGHT)
+    smaller = shrunk(full, int(0.6 * full.info()["bytes"]))
+    assert recall(smaller, night) >= recall(full, night) - 0.03
+
+
+def test_day_and_night_together_do_as_well_as_either_in_fewer_bytes(data):
+    day, night, left = mapped(data / DAY), mapped(data / NIGHT), frames_of(data / LEFT)
+    both = map_of(frames_of(data / NIGHT), extend=day)
+    assert both.info()["bytes"] < day.info()["bytes"] + night.info()["bytes"]
+    assert recall(both, left) >= max(recall(day, left), recall(night, left))
