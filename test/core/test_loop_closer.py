@@ -58,6 +58,11 @@ def test_the_second_lap_closes_loops_and_the_first_does_not(laps, driven):
     assert set(events(matches)) <= set(recognised(matches))
 
 
+def test_the_end_of_a_lap_is_no_longer_recent_a_lap_later(laps):
+    _, matches = drive(laps[:LAP] * 2)
+    assert sum(match.state is State.RECOGNISED for match in matches[-10:]) >= 8
+
+
 def test_a_snapshot_is_a_map_that_later_frames_leave_alone(laps, tmp_path):
     closer, _ = drive(laps[:20])
     closer.label(closer.current_place, "dock")

@@ -149,7 +149,7 @@ def test_a_second_lap_adds_few_places_and_closes_the_ring(posed):
     ]
     places = map_of(frames)
     opened = np.array([places.keyframe(p.keyframes[0]).frame for p in places.places.values()])
-    assert (opened >= 64).sum() <= 0.15 * (opened < 64).sum()
+    assert (opened >= 64).sum() <= 1
     assert len(places.places[0].neighbours) >= 2
 
 
