@@ -48,7 +48,7 @@ class Config(BaseModel):
         description="A live map stops growing at this many keyframes.",
     )
     threshold: float = Field(
-        default=0.95, ge=0.5, le=1, description="The confidence that `recognised` needs."
+        default=0.98, ge=0.5, le=1, description="The confidence that `recognised` needs."
     )
     single_frame: bool = Field(
         default=False, description="Answer each frame alone, with no sequence filter."

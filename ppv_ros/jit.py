@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from llvmlite import ir
@@ -13,6 +16,7 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LANES = 16
+_KERNEL_FOLDERS = ("features", "words", "recognition", "retrieval")
 
 # NumPy's error model drops the checks for division by zero, which would stop loops vectorising.
 _OPTIONS: dict[str, Any] = {
@@ -23,8 +27,23 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+@cache
+def _digest() -> str:
+    package = Path(__file__).parent
+    texts = (
+        path.read_bytes()
+        for folder in _KERNEL_FOLDERS
+        for path in sorted(package.glob(f"{folder}/*.py"))
+    )
+    shared = ((package / name).read_bytes() for name in ("jit.py", "features/features.py"))
+    relevant = (text for text in texts if b"ppv_ros.jit" in text)
+    return f"{zlib.crc32(b''.join([*shared, *relevant])):08x}"
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it where there is somewhere to write."""
+    # numba's cache looks only at a kernel's own file, though kernels take in others' constants.
+    function.__qualname__ += f"_{_digest()}"
     try:
         return cast("Function", njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # a read-only install with no home directory

@@ -26,7 +26,7 @@ from ppv_ros.stopwatch import Stopwatch
 # The parts of a route that are mapped in turn. The rest of it must then stay unknown.
 PARTS = ((0.0, 1.0), (0.0, 0.5), (0.5, 1.0), (0.3, 0.42), (0.7, 0.73))
 STRANGERS = 30  # images of other routes, played after each trial's own
-MOST_QUERIES = 200
+MOST_QUERIES = 240
 
 
 class Sample(NamedTuple):
@@ -60,10 +60,12 @@ def drill(
         queries = queries or [_query(image, atlas) for image in images]
         recogniser = Recogniser(atlas)
         in_order = np.arange(len(queries))
+        if trial.mapped is trial.queried:  # only what it has not mapped, or it would see itself
+            in_order = np.flatnonzero((positions < np.nanmin(own)) | (positions > np.nanmax(own)))
         for order, single_frame in (
             (in_order, True),
             (in_order, False),
-            (_erratic(len(queries), random), False),
+            (in_order[_erratic(len(in_order), random)], False),
         ):
             recogniser.forget()
             for number in order:

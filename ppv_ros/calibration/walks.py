@@ -74,12 +74,22 @@ def real_trials(data: Path) -> Iterator[Trial]:
         (night, left),
     ):
         yield Trial("gardens_point", mapped, queried, 3, 10)
+    yield from (Trial("gardens_point", walk, walk, 3, 10) for walk in (left, right, night))
     passes = _indexed(data / "corridor" / "ref"), _indexed(data / "corridor" / "query")
     yield Trial("corridor", *passes, 2, 10)
     yield Trial("corridor", passes[1], passes[0], 2, 10)
     first, rest = _laps(data / "lip6_outdoor")
+    yield Trial("lip6_outdoor", first, first, 10, 25, len(first.images))
+    yield Trial(
+        "lip6_outdoor",
+        *[Walk(*(c[: len(first.images)] for c in rest))] * 2,
+        10,
+        25,
+        len(first.images),
+    )
     yield Trial("lip6_outdoor", first, rest, 10, 25, len(first.images))
     first, rest = _laps(data / "rtabmap_samples")
+    yield Trial("rtabmap_samples", first, first, 3, 8, len(first.images))
     yield Trial("rtabmap_samples", first, rest, 3, 8, len(first.images))
     yield Trial(
         "rtabmap_samples",
@@ -92,6 +102,7 @@ def real_trials(data: Path) -> Iterator[Trial]:
     road = _indexed(data / "kitti04" / "images")
     even, odd = (Walk(road.images[start::6], road.positions[start::6]) for start in (0, 3))
     yield Trial("kitti04", even, odd, 10, 40)
+    yield Trial("kitti04", road, road, 10, 40)
 
 
 def _wall(photos: Sequence[Image], random: Generator) -> Image:

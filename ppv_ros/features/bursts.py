@@ -10,6 +10,7 @@ import numpy as np
 from ppv_ros.arrays import Floats, Ints
 from ppv_ros.features.features import ANGLE, SCALE, Features
 from ppv_ros.jit import inner, kernel
+from ppv_ros.threads import product
 
 SCALE_SHARPNESS = 1.0  # λ
 ANGLE_SHARPNESS = 4.0  # κ
@@ -32,7 +33,7 @@ class BurstKernel(NamedTuple):
 
 def affinities(features: Features, classifier: BurstKernel, floor: float) -> tuple[Ints, Floats]:
     """The pairs whose k = k_u·k_s·k_θ may reach `floor`, and their k."""
-    similarity = features.descriptors @ features.descriptors.T
+    similarity = product(features.descriptors, features.descriptors.T)
     least = classifier.midpoint + math.log(floor / (1 - floor)) / classifier.slope
     first, second = np.divmod(np.flatnonzero(similarity >= least), len(similarity))
     first, second = first[first < second], second[first < second]

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
-from ppv_ros.arrays import Array
+from ppv_ros.arrays import Array, Floats
 from ppv_ros.features.contrast import even_contrast
 from ppv_ros.features.features import ANGLE, SCALE, Describer, Features, FrontEnd
 from ppv_ros.features.gradients import ORIENTATIONS, describe, pool_gradients
 from ppv_ros.features.peaks import find_peaks
 from ppv_ros.frame import Image
+from ppv_ros.threads import in_parallel
 
 QUOTAS = (252, 176, 124, 87, 61)  # features a level
 LEVEL_STEP = 2**0.5
@@ -19,14 +22,22 @@ GRID = np.array([(x, y) for y in _OFFSETS for x in _OFFSETS], np.float32)
 _RANKS = [np.arange(quota, dtype=np.float32) / quota for quota in QUOTAS]
 
 
-def detect(image: Image, usable: Image) -> Describer:
-    levels = []
+def _pyramid(image: Image) -> Iterator[tuple[Array, Array, int]]:
+    """Each level, the same a little softened, and its quota."""
     level: Array = even_contrast(image)
     for quota in QUOTAS:
-        soft: Array = cv2.GaussianBlur(level, (3, 3), 0.6)
-        smooth: Array = cv2.GaussianBlur(level, (7, 7), 1.3)
-        levels.append((find_peaks(smooth, usable, quota), pool_gradients(soft)))
+        soft = cv2.GaussianBlur(level, (3, 3), 0.6)
+        yield level, soft, quota
         level = cv2.resize(soft, None, fx=1 / LEVEL_STEP, fy=1 / LEVEL_STEP)
+
+
+def _analyse(level: Array, soft: Array, quota: int, usable: Image) -> tuple[Floats, Floats]:
+    smooth: Array = cv2.GaussianBlur(level, (7, 7), 1.3)
+    return find_peaks(smooth, usable, quota), pool_gradients(soft)
+
+
+def detect(image: Image, usable: Image) -> Describer:
+    levels = in_parallel(lambda level: _analyse(*level, usable), _pyramid(image))
 
     def describer(roll: float, share: float) -> Features:
         counts = [
@@ -45,7 +56,7 @@ def detect(image: Image, usable: Image) -> Describer:
         ranks = np.concatenate([rank[:count] for rank, count in zip(_RANKS, counts, strict=True)])
         return Features(points, descriptors, ranks)
 
-    return describer
+    return Describer(image, describer)
 
 
 FAST = FrontEnd(
@@ -53,7 +64,7 @@ FAST = FrontEnd(
     pixels=100_000,
     descriptor_length=len(GRID) * ORIENTATIONS,
     upright=True,
-    stored_share=0.62,
+    stored_share=0.6,
     pair_scale_ratio=1.1,
     divisions=(32, 1, 1, 8),
 )

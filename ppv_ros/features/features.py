@@ -30,8 +30,16 @@ class Features(NamedTuple):
         return Features(*(column[kept] for column in self))
 
 
-# Describes an image's features as if the camera had rolled by an angle, for a share of them.
-Describer = Callable[[float, float], Features]
+@dataclass(frozen=True)
+class Describer:
+    """An image's detected features, which can be described again and again at little cost."""
+
+    image: Image
+    _describe: Callable[[float, float], Features]
+
+    def __call__(self, roll: float, share: float) -> Features:
+        """The best `share` of the features, as if the camera had not rolled by `roll`."""
+        return self._describe(roll, share)
 
 
 @dataclass(frozen=True)

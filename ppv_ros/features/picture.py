@@ -10,7 +10,7 @@ import numpy as np
 from ppv_ros.arrays import Array, Floats
 from ppv_ros.errors import InputError
 from ppv_ros.frame import Image
-from ppv_ros.limits import MAX_IMAGE_PIXELS, MIN_IMAGE_SIDE
+from ppv_ros.limits import check_size
 
 MAX_WORKING_SIDE = 1020  # stored positions have 11 bits, in half pixels
 MIN_WORKING_SIDE = 32
@@ -86,13 +86,5 @@ def _checked(image: object) -> Image:
         raise InputError(f"an image must hold uint8 values, not {image.dtype}")
     if image.ndim < 2 or image.shape[2:] not in ((), (1,), (3,), (4,)):
         raise InputError(f"an image must be grey or BGR, not of shape {image.shape}")
-    height, width = image.shape[:2]
-    if min(width, height) < MIN_IMAGE_SIDE:
-        raise InputError(
-            f"a {width}×{height} image is too small: a side needs {MIN_IMAGE_SIDE} pixels"
-        )
-    if width * height > MAX_IMAGE_PIXELS:
-        raise InputError(
-            f"a {width}×{height} image is over the limit of {MAX_IMAGE_PIXELS:,} pixels"
-        )
+    check_size(image.shape[1], image.shape[0])
     return image

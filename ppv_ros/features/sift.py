@@ -29,7 +29,7 @@ def detect(image: Image, usable: Image) -> Describer:
     order = np.argsort(points[:, SCALE], kind="stable")
     ranks = (order / QUOTA).astype(np.float32)
     features = Features(points[order], descriptors[order].astype(np.float32), ranks)
-    return lambda _roll, share: features.best(share)
+    return Describer(image, lambda _roll, share: features.best(share))
 
 
 SIFT = FrontEnd(

@@ -61,10 +61,15 @@ class KeyframeSelector:
 
     def __init__(self) -> None:
         self._last: Observations | None = None
+        self._resting: Observations | None = None  # the last frame that had moved at all
         self._sharpness: deque[float] = deque(maxlen=SHARPNESS_MEMORY)
 
     def keeps(self, query: Query, picture: Picture) -> bool:
         self._sharpness.append(picture.sharpness)
+        # Otherwise noise could tip a robot that parked just short of a new keyframe into one.
+        if self._resting is not None and query.overlap(self._resting).is_still:
+            return False
+        self._resting = query.view
         if self._last is not None:
             overlap = query.overlap(self._last)
             if overlap.is_same_view:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import io
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from ppv_ros.config import Config
@@ -15,6 +15,7 @@ from ppv_ros.errors import InputError
 from ppv_ros.frame import Image, Pose
 from ppv_ros.mapping import mapfile
 from ppv_ros.mapping.atlas import Atlas, Keyframe, Recording
+from ppv_ros.mapping.keyframes import THUMBNAIL_PIXELS
 from ppv_ros.mapping.selection import within_budget
 from ppv_ros.words.model import default_model
 
@@ -58,9 +59,15 @@ class Map:
         return self.atlas.keyframe(number)
 
     def thumbnail(self, number: int) -> Image | None:
+        import PIL.Image
+
         jpeg = self.atlas.thumbnails["jpeg"][slice(*self.atlas.keyframes["thumbnails"][number])]
-        picture = cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE) if len(jpeg) else None
-        return None if picture is None else np.asarray(picture, np.uint8)
+        try:
+            with PIL.Image.open(io.BytesIO(jpeg.tobytes()), formats=["JPEG"]) as picture:
+                is_small = picture.width * picture.height <= 8 * THUMBNAIL_PIXELS
+                return np.asarray(picture.convert("L")) if is_small else None
+        except (OSError, PIL.Image.DecompressionBombError):
+            return None
 
     def info(self) -> dict[str, Any]:
         atlas = self.atlas

@@ -38,8 +38,8 @@ class Description(BaseModel):
     recordings: list[Recording]
     labels: dict[int, str]
     next_place: int = Field(ge=1, le=MAX_PLACE_ID + 1)
-    features_seen: int
-    descriptors_kept: int
+    features_seen: int = Field(ge=0, lt=2**63)
+    descriptors_kept: int = Field(ge=0, lt=2**63)
 
 
 def check_output(path: Path) -> None:

@@ -54,6 +54,8 @@ def check_atlas(atlas: Atlas) -> None:
     _require(_within(keyframes["place"], atlas.next_place), "place IDs")
     _require(_within(atlas.links["keyframes"], len(atlas)), "links")
     _require(keyframes["size"].min() > 0 and keyframes["pairs"].min() >= 0, "keyframes' sizes")
+    poses = keyframes["pose"]
+    _require((np.isfinite(poses).all(axis=1) | np.isnan(poses).all(axis=1)).all(), "poses")
     _require(atlas.usable.shape == EVERYWHERE.shape and atlas.usable.max() <= 1, "mask")
 
 

@@ -54,6 +54,8 @@ class Surveyor:
     def add(self, frame: Frame) -> None:
         """Raises `InputError` for an array that is no image."""
         frame = self._logbook.note(frame)
+        if self._config.places == "folders" and not frame.label:
+            raise InputError("it has no folder to name its place, which places=folders needs")
         picture = Picture(frame.image, self._model.front_end.pixels)
         if picture.is_blank:
             self._problem = self._problem or "it is blank"

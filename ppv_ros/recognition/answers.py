@@ -20,17 +20,17 @@ def answer(
     threshold: float,
     stopwatch: Stopwatch,
     *,
-    refuted: bool = False,
+    objection: Reason = Reason.NONE,
 ) -> Match:
-    """A verdict that odometry has `refuted` keeps its best guess, with no confidence in it."""
+    """A verdict that meets an `objection` keeps its best guess, with no confidence in it."""
     if not verdict.guesses:
         reason = Reason.TOO_FEW_FEATURES if verdict.features < FEWEST_FEATURES else Reason.NO_MATCH
         return Match(
             State.UNKNOWN, reason, seconds=stopwatch.seconds, postings_read=verdict.postings_read
         )
     state, reason = _state(verdict, threshold)
-    if refuted and state is not State.UNKNOWN:
-        state, reason = State.UNKNOWN, Reason.ODOMETRY_DISAGREES
+    if objection is not Reason.NONE and reason is not Reason.NO_MATCH:
+        state, reason = State.UNKNOWN, objection
     keyframe, pixels = atlas.keyframe(verdict.guesses[0].keyframe), atlas.model.front_end.pixels
     recognised = state is State.RECOGNISED
     rivals = (
@@ -41,7 +41,7 @@ def answer(
         reason,
         place_id=keyframe.place_id if recognised else None,
         label=atlas.labels.get(keyframe.place_id, "") if recognised else "",
-        confidence=0.0 if refuted else verdict.guesses[0].confidence,
+        confidence=verdict.guesses[0].confidence if objection is Reason.NONE else 0.0,
         pose=keyframe.pose if recognised else None,
         rivals=tuple(rivals) if state is State.AMBIGUOUS else (),
         match_recording=keyframe.recording,

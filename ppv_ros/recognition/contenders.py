@@ -12,7 +12,7 @@ import numpy as np
 from ppv_ros.arrays import Array, Flags
 from ppv_ros.mapping.graph import Graph
 from ppv_ros.recognition.search import Candidates
-from ppv_ros.recognition.sequence import NO_TRAIL, Trail
+from ppv_ros.recognition.sequence import CHANCE_GAIN, NO_TRAIL, Trail
 
 CONTENDERS = 3
 NEAR = 3  # links within which a view may stand in as the best frame
@@ -24,28 +24,39 @@ CHANCE = np.array([0.7, 9.0, 3.0])
 GAIN_SHARES = np.array([0.6, 0.4, 0.3])
 CHANCE_VIEWS = 10
 SMALL_MAP, SMALLEST_MAP = 60, 5  # keyframes
+UNDENIABLE = 2.2  # a gain past this is a true match even where the place has a twin
+OVERWHELMING = 3.0  # and past this, even in a map too small to compare it with
+MOST_CLOSENESS = -1.3  # closer descriptors than a look-alike's are the very same view
 _FAINT = 1e-3
 
 
 class Clues(NamedTuple):
-    """What the confidence is made from. All but the last three are logarithms."""
+    """What the confidence is made from: first logarithms about this frame, then its history."""
 
     gain: float  # its strength over that of the typical view that is elsewhere
-    early_gain: float  # the first unit of that, which matters most
-    falloff: float  # its score over the best that is not close by; a look-alike corridor has none
-    early_falloff: float
-    likeness_lead: float  # over the best view that is elsewhere, before any geometry
+    lead: float  # its score over that of the best view that is elsewhere
+    likeness_lead: float  # likewise, before any geometry
+    falloff: float  # over the best that is not close by, up to 1; a bare corridor has none
+    backing: float  # the next keyframe's score, over chance
     agreement: float  # the share of the matches' weight that is in the clique
-    concentration: float  # the clique's weight a match: high when a few matches make it
+    closeness: float  # of the clique's descriptors: a few close ones are a repeated object
+    chance_size: float  # of the typical clique that is elsewhere
     smallness: float  # of the map, which then cannot tell what is common
-    followed: float  # earlier views led here and to nowhere else, and this one does not deny it
-    followed_level: float  # that, times how strong those views were
-    followed_blindly: float  # that, for as far as this view is too weak to speak for itself
+    # Each of these is 0 unless earlier views led here alone, and this one does not deny it.
+    sureness: float = 0.0  # how sure of themselves those views were, on average
+    anchor: float = 0.0  # the surest of them, fading
+    sureness_in_corridor: float = 0.0  # the first, for as far as there is no falloff
+    followed_blindly: float = 0.0  # for as far as this view is too weak to speak for itself
+
+    def without_history(self) -> Clues:
+        return Clues(*self[: -len(self._field_defaults)])
 
 
 class Contender(NamedTuple):
     view: int  # which of the candidates is its best frame
+    keyframes: list[int]  # that frame's, and those near it
     clues: Clues
+    unrivalled: Clues  # what they would be if nothing elsewhere matched
 
 
 def scores_of(candidates: Candidates) -> Array:
@@ -80,7 +91,8 @@ class Field:
             peak = int(open_merits.argmax())
             links = self._links_from(peak)
             near = (links <= NEAR) & np.isfinite(open_merits)
-            contenders.append(Contender(self._best_frame(near), self._clues(peak, links)))
+            around = [self.keyframes[view] for view in np.flatnonzero(near)]
+            contenders.append(Contender(self._best_frame(near), around, *self._clues(peak, links)))
             open_merits[np.isfinite(links)] = -np.inf
         return contenders
 
@@ -89,31 +101,50 @@ class Field:
         links = np.array([around.get(keyframe, math.inf) for keyframe in self.keyframes])
         return np.minimum(links, NEAR, out=links, where=places == places[view])
 
-    def _clues(self, view: int, links: Array) -> Clues:
+    def _clues(self, view: int, links: Array) -> tuple[Clues, Clues]:
         found, trail, elsewhere = self._candidates.verified, self._trails[view], np.isinf(links)
-        gain, weight, likeness = (
+        gain, score, likeness = (
             float(self.gains[view]),
-            float(found.weight[view]),
+            float(self._scores[view]) + 0.1,
             float(self._likeness[view]),
         )
-        further = self._scores.max(initial=self._chance[0], where=links >= FAR)
-        falloff = math.log((self._scores[view] + 0.1) / further)
-        lead = trail.support - self._support.max(initial=0, where=elsewhere)
-        followed = _unit(lead / 2) * _unit(2 * gain) * trail.continuity(gain)
-        return Clues(
+        chance_score, chance_size, chance_likeness = self._chance.tolist()
+        least = max(1.5 * (gain - UNDENIABLE), -5.0)
+
+        def lead(own: float, others: Array, chance: float, where: Flags) -> float:
+            return max(math.log(own / others.max(initial=chance, where=where)), least)
+
+        falloff = _unit(lead(score, self._scores, chance_score, links >= FAR))
+        support_lead = trail.support - self._support.max(initial=0, where=elsewhere)
+        followed = _unit(support_lead / 2) * _unit(2 * gain) * trail.continuity(gain)
+        sureness = followed * math.sqrt(trail.sureness)
+        # A loose image has no neighbours, which says nothing against it.
+        lonely = len(self._graph.around(self.keyframes[view])) == 1
+        beside = (
+            math.sqrt(score * chance_score)
+            if lonely
+            else self._scores.max(initial=0.1, where=links == 1)
+        )
+        trust = self._candidates.trust[found.matches(view)[0]].sum()
+        keyframes = max(self._candidates.searched, SMALLEST_MAP)
+        clues = Clues(
             gain=gain,
-            early_gain=_unit(gain),
+            lead=lead(score, self._scores, chance_score, elsewhere),
+            likeness_lead=lead(likeness, self._likeness, chance_likeness, elsewhere),
             falloff=falloff,
-            early_falloff=_unit(falloff),
-            likeness_lead=math.log(
-                likeness / self._likeness.max(initial=self._chance[2], where=elsewhere)
-            ),
-            agreement=math.log(weight / likeness + 0.02),
-            concentration=math.log(weight / found.size[view]),
-            smallness=max(math.log(SMALL_MAP / max(self._candidates.searched, SMALLEST_MAP)), 0.0),
-            followed=followed,
-            followed_level=followed * min(trail.level, 1.5),
+            backing=math.log(beside / chance_score),
+            agreement=math.log(found.weight[view] / likeness + 0.02),
+            closeness=min(math.log(found.weight[view] / trust), MOST_CLOSENESS),
+            chance_size=math.log(chance_size),
+            smallness=max(math.log(SMALL_MAP / keyframes), 0.0) * (1 - _unit(gain - OVERWHELMING)),
+            sureness=sureness,
+            anchor=followed * trail.anchor,
+            sureness_in_corridor=sureness * (1 - falloff),
             followed_blindly=followed * (1 - _unit(gain)),
+        )
+        margin = math.log(score / chance_score) - CHANCE_GAIN
+        return clues, clues._replace(
+            lead=max(margin, clues.lead), falloff=max(_unit(margin), falloff)
         )
 
     def _best_frame(self, near: Flags) -> int:

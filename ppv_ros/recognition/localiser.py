@@ -14,6 +14,7 @@ from ppv_ros.recognition.match import Match, Reason, State
 from ppv_ros.recognition.methods import method_for
 from ppv_ros.recognition.recogniser import Verdict
 from ppv_ros.stopwatch import Stopwatch
+from ppv_ros.threads import allowance
 from ppv_ros.words.practice import practice_image
 
 
@@ -25,7 +26,7 @@ class Localiser:
 
     def __init__(
         self, map: Map, config: Config | None = None, *, mask: Image | None = None
-    ) -> None:  # noqa: A002
+    ) -> None:
         self.map, self.config = map, config or Config()
         self._usable = usable_grid(mask) & map.atlas.usable
         self.reset()
@@ -54,6 +55,7 @@ class Localiser:
 
     def _locate(self, image: Image | None, stamp_ns: int | None) -> Match:
         atlas, stopwatch, verdict = self.map.atlas, Stopwatch(), Verdict()
+        allowance.cores = self.config.threads
         picture = Picture(image, atlas.model.front_end.pixels)
         if self._clock.jumps(stamp_ns) or self.config.single_frame or picture.is_blank:
             self._method.forget()

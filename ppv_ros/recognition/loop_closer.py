@@ -13,6 +13,7 @@ from ppv_ros.mapping.keyframes import KeyframeSelector, Sighting
 from ppv_ros.mapping.logbook import Logbook
 from ppv_ros.mapping.map import Map, finished, starting_atlas
 from ppv_ros.mapping.places import PlaceMaker
+from ppv_ros.mapping.revisits import BEYOND_DOUBT
 from ppv_ros.recognition.answers import answer
 from ppv_ros.recognition.clock import Clock, frame_of
 from ppv_ros.recognition.match import Match, Reason, State
@@ -20,6 +21,7 @@ from ppv_ros.recognition.query import FEWEST_FEATURES, Query
 from ppv_ros.recognition.recency import Recency
 from ppv_ros.recognition.recogniser import Recogniser, Verdict
 from ppv_ros.stopwatch import Stopwatch
+from ppv_ros.threads import allowance
 from ppv_ros.words.practice import practice_image
 
 
@@ -64,7 +66,8 @@ class LoopCloser:
             Logbook(self._name),
             Recency(self._atlas),
         )
-        self._selector, self._announced = KeyframeSelector(), False
+        self._selector = KeyframeSelector()
+        self._last_revisited: int | None = None
         self._places: PlaceMaker | None = None
         self._recogniser.forget()
 
@@ -96,6 +99,7 @@ class LoopCloser:
 
     def _add(self, frame: Frame) -> Match:
         atlas, recogniser, stopwatch = self._atlas, self._recogniser, Stopwatch()
+        allowance.cores = self.config.threads
         picture = Picture(frame.image, atlas.model.front_end.pixels)
         frame = self._follow(frame)
         if picture.is_blank or self.config.single_frame:
@@ -108,18 +112,29 @@ class LoopCloser:
         query = (
             recogniser.query(describe, recogniser.roll, stopwatch) if recogniser.roll else upright
         )
-        limit = self._recency.limit(upright, self.config.exclude_recent)
+        limit = self._recency.limit(self.config.exclude_recent)
         verdict = recogniser.recognise_query(query, limit, stopwatch, describe)
-        refuted = bool(verdict.guesses) and self._recency.odometry_refutes(verdict.ranking[0])
-        match = answer(verdict, picture, atlas, self.config.threshold, stopwatch, refuted=refuted)
+        objection = Reason.NONE
+        if verdict.guesses:
+            objection = self._recency.objection(
+                query, verdict.ranking[0], self.config.exclude_recent
+            )
+        match = answer(
+            verdict, picture, atlas, self.config.threshold, stopwatch, objection=objection
+        )
         revisited = verdict.ranking[0] if match.state is State.RECOGNISED else None
-        if verdict.features >= FEWEST_FEATURES and self._selector.keeps(upright, picture):
-            self._announced = False
-            self._learn(frame, picture, upright, revisited)
+        moved_on = verdict.features >= FEWEST_FEATURES and self._selector.keeps(upright, picture)
+        if moved_on:
+            self._learn(frame, picture, upright, self._confirmed(revisited, verdict))
         stopwatch.lap("mapping")
-        is_news = revisited is not None and not self._announced
-        self._announced |= is_news
-        return replace(match, closes_loop=is_news)
+        return replace(match, closes_loop=moved_on and revisited is not None)
+
+    def _confirmed(self, revisited: int | None, verdict: Verdict) -> int | None:
+        """A wrong link would last as long as the map, so it takes two keyframes, or no doubt."""
+        last, self._last_revisited = self._last_revisited, revisited
+        if revisited is None or last in self._atlas.graph.around(revisited):
+            return revisited
+        return revisited if verdict.confidence >= BEYOND_DOUBT else None
 
     def _follow(self, frame: Frame) -> Frame:
         if self._clock.jumps(frame.stamp_ns):

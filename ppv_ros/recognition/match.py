@@ -33,6 +33,7 @@ class Reason(_Word):
     NO_MATCH = "no_match"
     LOW_CONFIDENCE = "low_confidence"
     LOOK_ALIKE = "look_alike"
+    TOO_RECENT = "too_recent"
     ODOMETRY_DISAGREES = "odometry_disagrees"
 
 

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppv_ros.arrays import Array
 from ppv_ros.features.features import Features
 from ppv_ros.recognition.matching import Probe
-from ppv_ros.recognition.verification import compare
+from ppv_ros.recognition.verification import Verified, compare
 from ppv_ros.words.model import Model
 from ppv_ros.words.observations import Observations, unpack
 
@@ -19,6 +20,8 @@ SAME_VIEW = 0.25  # of the likeness that a view has with itself
 STILL_PIXELS = 3.0
 STILL_SHARE = 0.5  # of the matches' weight; the rest may be noise, or people walking by
 STILL_LANDMARKS = 25
+FIXTURE_SHARE = 0.47  # of the cells that hold features
+FIXTURE_GRID = 6
 
 
 class Overlap(NamedTuple):
@@ -28,10 +31,14 @@ class Overlap(NamedTuple):
     shift: float
 
     @property
+    def is_still(self) -> bool:
+        steady = self.shift < STILL_PIXELS and self.inliers >= STILL_LANDMARKS
+        return steady and self.agreement > STILL_SHARE * self.likeness
+
+    @property
     def is_same_view(self) -> bool:
         """Whether the later frame adds nothing to the earlier one."""
-        still = self.shift < STILL_PIXELS and self.inliers >= STILL_LANDMARKS
-        return self.likeness > SAME_VIEW or (still and self.agreement > STILL_SHARE * self.likeness)
+        return self.likeness > SAME_VIEW or self.is_still
 
 
 class Query:
@@ -59,5 +66,21 @@ class Query:
 
     def overlap(self, view: Observations) -> Overlap:
         found, count = compare(self.probe, view), max(len(view.spots), 1)
+        if found.shift[0] < STILL_PIXELS and self.sees_only_a_fixture(found, 0):
+            found.dismiss(0)
         likeness, weight = float(found.likeness[0]) / count, float(found.weight[0]) / count
         return Overlap(likeness, weight, int(found.size[0]), float(found.shift[0]))
+
+    def sees_only_a_fixture(self, found: Verified, view: int) -> bool:
+        """Whether a clique that has not moved keeps to one part of the image, as a robot's body does.
+
+        This serves until such things are masked, and in maps too short to find them in.
+        """
+        features, _ = found.matches(view)
+        return len(np.unique(self._cells[features])) < FIXTURE_SHARE * len(np.unique(self._cells))
+
+    @cached_property
+    def _cells(self) -> Array:
+        positions = self.features.points[:, :2]
+        column, row = (positions * FIXTURE_GRID // (positions.max(axis=0, initial=0) + 1)).T
+        return np.asarray(row * FIXTURE_GRID + column)

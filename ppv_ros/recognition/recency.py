@@ -7,11 +7,12 @@ from bisect import bisect_left
 
 from ppv_ros.frame import Frame
 from ppv_ros.mapping.atlas import Atlas
+from ppv_ros.recognition.match import Reason
 from ppv_ros.recognition.query import Query
 
-FEWEST_RECENT = 8  # keyframes
-MARGIN = 4  # keyframes between the last that is still in view and the first that is allowed
-STILL_IN_VIEW = 0.012  # agreement
+RECENT = 10  # keyframes, each of which is a step by which the view has moved on
+TAIL = 16  # keyframes before those, whose far scenery may never have left the view
+STILL_IN_VIEW = 0.5  # of a guess's agreement, which the keyframes after it then have too
 SHORTEST_LOOP = 2.0  # metres driven
 POSE_SLACK = 3.0  # metres between two sights of one place
 DRIFT = {"map": 0.05}  # of the distance driven, by the poses' frame
@@ -40,21 +41,33 @@ class Recency:
             if step > 0.1 or self._last_position is None:
                 self._driven, self._last_position = self._driven + step, position
 
-    def limit(self, query: Query, exclude_frames: int | None) -> int:
+    def limit(self, exclude_frames: int | None = None) -> int:
         """The keyframes below this number may be searched."""
         atlas = self._atlas
         if exclude_frames is not None and self._frame is not None:
             frames = atlas.keyframes["frame"]
             return bisect_left(frames, self._frame.index - exclude_frames, lo=self._first)
-        while (
-            self._limit + FEWEST_RECENT < len(atlas)
-            and self._has_driven_from(self._limit)
-            and query.overlap(atlas.view(self._limit + MARGIN)).agreement < STILL_IN_VIEW
-        ):
+        while self._limit + RECENT < len(atlas) and self._has_driven_from(self._limit):
             self._limit += 1
         return self._limit
 
-    def odometry_refutes(self, keyframe: int) -> bool:
+    def objection(self, query: Query, keyframe: int, exclude_frames: int | None = None) -> Reason:
+        """Why seeing this keyframe again would close no loop, if there is a reason."""
+        if self._odometry_refutes(keyframe):
+            return Reason.ODOMETRY_DISAGREES
+        if exclude_frames is None and self._never_left_view(query, keyframe):
+            return Reason.TOO_RECENT
+        return Reason.NONE
+
+    def _never_left_view(self, query: Query, keyframe: int) -> bool:
+        atlas = self._atlas
+        if keyframe < max(self._limit - TAIL, self._first):
+            return False
+        least = STILL_IN_VIEW * query.overlap(atlas.view(keyframe)).agreement
+        later = range(self._limit, min(self._limit + RECENT // 2, len(atlas)), 2)
+        return any(query.overlap(atlas.view(other)).agreement >= least for other in later)
+
+    def _odometry_refutes(self, keyframe: int) -> bool:
         """Whether the robot is further from the keyframe than any drift could explain."""
         pose = self._frame.pose if self._frame else None
         drift = DRIFT.get(pose.frame_id, ODOMETRY_DRIFT) if pose else 0.0

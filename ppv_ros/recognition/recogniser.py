@@ -12,13 +12,14 @@ from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.confidence import best_first, default_weights, log_odds, probabilities
 from ppv_ros.recognition.contenders import Clues, Field
 from ppv_ros.recognition.query import FEWEST_FEATURES, Query
-from ppv_ros.recognition.roll import likelier_roll, settled_roll
+from ppv_ros.recognition.roll import rolls_to_try, settled_roll
 from ppv_ros.recognition.search import Candidates, Searcher
-from ppv_ros.recognition.sequence import SequenceFilter
+from ppv_ros.recognition.sequence import NO_EVIDENCE, Evidence, SequenceFilter
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.words.observations import unpack
 
-CONVINCING = 0.95  # a guess this likely by itself needs no other roll, and sets the next frame's
+CONVINCING = 0.95  # a guess this likely needs no other roll, and sets the next frame's
+BETTER_THAN_LUCK = 0.3
 
 
 class Guess(NamedTuple):
@@ -38,8 +39,8 @@ class Verdict(NamedTuple):
     postings_read: int = 0
 
     @property
-    def strength(self) -> float:
-        return self.guesses[0].alone if self.guesses else 0.0
+    def confidence(self) -> float:
+        return self.guesses[0].confidence if self.guesses else 0.0
 
 
 class Method(Protocol):
@@ -53,7 +54,7 @@ class Method(Protocol):
 
 class _Attempt(NamedTuple):
     verdict: Verdict
-    gains: dict[int, float]
+    evidence: Evidence
     roll: float  # of the camera against the best guess
 
 
@@ -88,22 +89,25 @@ class Recogniser:
         self._sequence.advance(query)
         attempt = self._attempt(query, limit, stopwatch)
         if describe is not None and self.atlas.model.front_end.upright:
-            if attempt.verdict.strength < CONVINCING:
-                attempt = self._retry_rolled(attempt, describe, limit, stopwatch)
-            if attempt.verdict.strength >= CONVINCING:
-                self.roll = settled_roll(attempt.roll)
-        self._sequence.observe(attempt.gains)
+            attempt = self._at_best_roll(attempt, describe, limit, stopwatch)
+        self._sequence.observe(attempt.evidence)
         return attempt.verdict
 
-    def _retry_rolled(
+    def _at_best_roll(
         self, first: _Attempt, describe: Describer, limit: int, stopwatch: Stopwatch
     ) -> _Attempt:
-        roll = likelier_roll(self.searcher, describe, self.roll, limit)
+        best = first
+        rolls = (
+            rolls_to_try(describe.image, self.roll) if first.verdict.confidence < CONVINCING else []
+        )
         stopwatch.lap("roll")
-        if roll is None:
-            return first
-        second = self._attempt(self.query(describe, roll, stopwatch), limit, stopwatch)
-        return second if second.verdict.strength > max(first.verdict.strength, 0.5) else first
+        for roll in rolls:
+            attempt = self._attempt(self.query(describe, roll, stopwatch), limit, stopwatch)
+            if attempt.verdict.confidence > max(best.verdict.confidence, BETTER_THAN_LUCK):
+                best = attempt
+        if best.verdict.confidence >= CONVINCING:
+            self.roll = settled_roll(best.roll)
+        return best
 
     def _attempt(self, query: Query, limit: int, stopwatch: Stopwatch) -> _Attempt:
         candidates = self.searcher.search(query, limit, self._sequence.expected(limit), stopwatch)
@@ -116,14 +120,18 @@ class Recogniser:
             features=len(query.features.points), postings_read=candidates.postings_read
         )
         if not candidates.verified.size.any():
-            return _Attempt(nothing, {}, self.roll)
+            return _Attempt(nothing, NO_EVIDENCE, self.roll)
         field, keyframes = (
             Field(candidates, self.atlas.graph, self._sequence.trails),
             candidates.keyframes,
         )
         contenders = field.contenders()
-        odds = log_odds([contender.clues for contender in contenders], self.weights)
-        shared, alone = probabilities(odds).tolist(), probabilities(odds[:, None])[:, 0].tolist()
+        forms = [(c.clues, c.unrivalled, c.clues.without_history()) for c in contenders]
+        odds, unrivalled, own = log_odds(np.array(forms), self.weights).T
+        shared, alone = (
+            probabilities(odds).tolist(),
+            probabilities(unrivalled[:, None])[:, 0].tolist(),
+        )
         order = best_first(np.array(shared)).tolist()
         guesses = tuple(
             Guess(int(keyframes[contenders[i].view]), shared[i], alone[i], contenders[i].clues, i)
@@ -140,8 +148,9 @@ class Recogniser:
             points=query.features.points[features, :2],
             match_points=unpack(self.atlas.view(best).spots[rows])[:, :2],
         )
-        return _Attempt(
-            verdict,
-            dict(zip(field.keyframes, field.gains.tolist(), strict=True)),
-            float(candidates.verified.roll[view]),
+        gains = dict(zip(field.keyframes, field.gains.tolist(), strict=True))
+        evidence = Evidence(
+            gains,
+            {k: z for c, z in zip(contenders, own.tolist(), strict=True) for k in c.keyframes},
         )
+        return _Attempt(verdict, evidence, float(candidates.verified.roll[view]))

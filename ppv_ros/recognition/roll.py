@@ -3,38 +3,48 @@
 from __future__ import annotations
 
 import math
+import zlib
 
+import cv2
 import numpy as np
 
-from ppv_ros.features.features import Describer
-from ppv_ros.recognition.query import FEWEST_FEATURES, Query
-from ppv_ros.recognition.search import Searcher
-from ppv_ros.recognition.voting import keyframe_votes
+from ppv_ros.frame import Image
 
-ROLLS = tuple(math.radians(degrees) for degrees in (0, -20, 20, -40, 40))
 TOLERATED = math.radians(7)  # features match well enough without being turned
+WORTH_A_TRY = math.radians(11)
+EITHER_WAY = math.radians(38)  # a scene's lines look the same turned 45° to the left or the right
 MOST_ROLL = math.radians(60)
-GLANCE_SHARE = 0.3  # of the features
-GLANCE_NEIGHBOURS = 3
-CLEAR_LEAD = 1.6
+BLIND_ROLLS = tuple(math.radians(degrees) for degrees in (-40, -20, 0, 20, 40))
+BLIND_ODDS = 4  # one lost frame in so many tries one of them
+_BINS = 30  # in a quarter turn
 
 
-def likelier_roll(
-    searcher: Searcher, describe: Describer, tried: float, limit: int
-) -> float | None:
-    """The roll whose votes stand out, if any. Each gets only a glance, with the best features."""
-    model, peaks = searcher.atlas.model, {}
-    for roll in ROLLS:
-        if abs(roll - tried) > TOLERATED:
-            glance = Query(model.embed(describe(roll, GLANCE_SHARE)), model)
-            if len(glance.features.points) < FEWEST_FEATURES:
-                return None
-            votes = searcher.vote(glance, searcher.trust(glance, limit), limit, GLANCE_NEIGHBOURS)
-            peaks[roll] = float(keyframe_votes(votes.origins, votes.weights, limit).max())
-    best = max(peaks, key=peaks.__getitem__)
-    return best if peaks[best] > CLEAR_LEAD * np.median(list(peaks.values())) else None
+def rolls_to_try(grey: Image, tried: float) -> list[float]:
+    """At most two more rolls for a lost frame, and for most frames of a level camera none.
+
+    Where the scene's lines tell nothing new, some frames try a roll blindly. The image's own
+    checksum picks it, so that an answer does not depend on the frames before.
+    """
+    tilt = tilt_of_lines(grey)
+    rolls = [tilt, tilt - math.copysign(math.pi / 2, tilt)][: 1 + (abs(tilt) > EITHER_WAY)]
+    untried = [roll for roll in rolls if abs(roll - tried) > WORTH_A_TRY]
+    others = [roll for roll in BLIND_ROLLS if abs(roll - tried) > WORTH_A_TRY]
+    lot = zlib.crc32(grey[len(grey) // 2].tobytes()) % (BLIND_ODDS * len(others))
+    return [settled_roll(roll) for roll in untried] or others[lot : lot + 1]
+
+
+def tilt_of_lines(grey: Image) -> float:
+    """How far the scene's commonest edges are from upright and level, within ±45°."""
+    small = cv2.pyrDown(grey)
+    strengths, directions = cv2.cartToPolar(
+        cv2.Scharr(small, cv2.CV_32F, 1, 0), cv2.Scharr(small, cv2.CV_32F, 0, 1)
+    )
+    bins = (directions * np.float32(_BINS / (math.pi / 2)) + 0.5).astype(np.intp).ravel()
+    counts = np.bincount(bins, strengths.ravel(), 5 * _BINS).reshape(5, _BINS).sum(axis=0)
+    peak = int((np.roll(counts, 1) + 2 * counts + np.roll(counts, -1)).argmax())
+    return ((peak + _BINS // 2) % _BINS - _BINS // 2) * math.pi / 2 / _BINS
 
 
 def settled_roll(measured: float) -> float:
-    """The roll to try first from now on. A level camera stays exactly level."""
+    """The roll to describe features at. A level camera stays exactly level."""
     return 0.0 if abs(measured) < TOLERATED else min(max(measured, -MOST_ROLL), MOST_ROLL)

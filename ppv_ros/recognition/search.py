@@ -10,10 +10,11 @@ import numpy as np
 from ppv_ros.arrays import Array, Floats, Ints, Longs
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.matching import Crowd
-from ppv_ros.recognition.query import Query
+from ppv_ros.recognition.query import STILL_PIXELS, Query
 from ppv_ros.recognition.verification import Verified, verify
 from ppv_ros.recognition.voting import Votes, keyframe_votes, place_votes, vote
 from ppv_ros.stopwatch import Stopwatch
+from ppv_ros.threads import allowance, in_parallel
 from ppv_ros.words.triplets import QUERY_NEIGHBOURS, Pairs
 
 FEWEST_PAIRS = 400  # η is at least this, or a bare wall's few chance votes would win
@@ -21,14 +22,15 @@ CROWD_STALENESS = 1.15  # a growing map is sampled again once it is this much la
 
 
 def shortlist_length(keyframes: int) -> int:
-    """Chance votes grow with the map, so more of it is verified: 32 of 200, and 128 of 10,000."""
-    return int(32 * max(keyframes / 200, 1) ** 0.355)
+    """Chance votes grow with the map, so more of it is verified: 32 of 200, and 112 of 10,000."""
+    return int(32 * max(keyframes / 200, 1) ** 0.32)
 
 
 class Candidates(NamedTuple):
     keyframes: Longs
     places: Ints
     verified: Verified
+    trust: Floats  # in each of the query's features
     searched: int  # how many keyframes they were chosen from
     postings_read: int
 
@@ -47,9 +49,12 @@ class Searcher:
         keyframes = self.shortlist(votes, limit, shortlist_length(limit), expected)
         stopwatch.lap("votes")
         verified = self.verify(query, trust, keyframes)
+        for view in np.flatnonzero((verified.shift < STILL_PIXELS) & (verified.size > 0)):
+            if query.sees_only_a_fixture(verified, view):
+                verified.dismiss(view)
         stopwatch.lap("cliques")
         places = self.atlas.keyframes["place"][keyframes]
-        return Candidates(keyframes, places, verified, limit, votes.postings_read)
+        return Candidates(keyframes, places, verified, trust, limit, votes.postings_read)
 
     def trust(self, query: Query, limit: int) -> Floats:
         crowd = self._crowd
@@ -58,12 +63,22 @@ class Searcher:
             crowd = self._crowd = Crowd(mapped, limit)
         return crowd.trust(query.words)
 
-    def vote(
-        self, query: Query, trust: Floats, limit: int, neighbours: int = QUERY_NEIGHBOURS
-    ) -> Votes:
-        pairs = Pairs.of(query.features.points, neighbours, self.atlas.model)
+    def vote(self, query: Query, trust: Floats, limit: int) -> Votes:
+        pairs = Pairs.of(query.features.points, QUERY_NEIGHBOURS, self.atlas.model)
         segments = self.atlas.index.segments(limit)
-        return vote(pairs, query.words, trust, segments, limit, self.atlas.model)
+        shares = zip(*(np.array_split(column, allowance.cores) for column in pairs), strict=True)
+        parts = in_parallel(
+            lambda share: vote(
+                Pairs(*share), query.words, trust, segments, limit, self.atlas.model
+            ),
+            shares,
+        )
+        origins, weights, read = zip(*parts, strict=True)
+        return (
+            parts[0]
+            if len(parts) == 1
+            else Votes(np.concatenate(origins), np.concatenate(weights), sum(read))
+        )
 
     def place_scores(self, votes: Votes, keyframes: Array) -> Floats:
         """f(s) of the paper's equation 2, for the place of each keyframe."""

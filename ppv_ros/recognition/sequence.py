@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,7 +18,8 @@ MOST_SUPPORT = 6.0
 LONGEST_STEP = 6  # links between two distinct views
 CHANGE_COST = 0.45  # for each link by which a step differs from the trail's pace
 MOST_COST = 1.6  # so that turning back or speeding up loses little
-PACE_MEMORY, LEVEL_MEMORY = 0.8, 0.6
+PACE_MEMORY, LEVEL_MEMORY, SURENESS_MEMORY = 0.8, 0.6, 0.85
+CERTAIN_ODDS = 8.0
 GENTLE_FALL, STEEP_FALL = 1.1, 1.9  # of the gain, below a trail's level
 TRAILS = 8  # kept from one view to the next
 EXPECTED = 8  # keyframes verified on the filter's word alone
@@ -27,6 +30,8 @@ class Trail(NamedTuple):
 
     support: float  # its fading sum of gains
     level: float  # its usual gain
+    sureness: float  # the fading mean of the confidence that its views had by themselves
+    anchor: float  # the fading greatest of their log odds, from 0 to 1
     behind: int | None  # the keyframe that it came from
     pace: float  # links a view
 
@@ -35,7 +40,17 @@ class Trail(NamedTuple):
         return min(max((STEEP_FALL - self.level + gain) / (STEEP_FALL - GENTLE_FALL), 0.0), 1.0)
 
 
-NO_TRAIL = Trail(0.0, 0.0, None, 1.0)
+NO_TRAIL = Trail(0.0, 0.0, 0.0, 0.0, None, 1.0)
+
+
+class Evidence(NamedTuple):
+    """What one view says by itself, by keyframe."""
+
+    gains: Mapping[int, float]  # the logarithm of its strength over a chance one
+    odds: Mapping[int, float]  # log odds, near the contenders only
+
+
+NO_EVIDENCE = Evidence({}, {})
 
 
 class SequenceFilter:
@@ -51,35 +66,50 @@ class SequenceFilter:
     def reset(self) -> None:
         self.trails: dict[int, Trail] = {}
         self._view: Observations | None = None
-        self._gains: Mapping[int, float] = {}
+        self._evidence = NO_EVIDENCE
 
-    def observe(self, gains: Mapping[int, float]) -> None:
-        """Take each verified keyframe's gain: the logarithm of its score over a chance one."""
-        self._gains = gains
+    def observe(self, evidence: Evidence) -> None:
+        self._evidence = evidence
 
     def advance(self, query: Query) -> None:
         """Take a new frame. Frames of one view are one piece of evidence: the latest one's."""
         if self._view is not None and query.overlap(self._view).is_same_view:
             return
-        ends = [self._updated(keyframe) for keyframe in {**self.trails, **self._gains}]
-        self.trails, self._gains, self._view = {}, {}, query.view
-        for support, end, level, trail in sorted(ends, reverse=True)[:TRAILS]:
-            if support > 0:
-                self._extend(end, Trail(support, level, trail.behind, trail.pace))
+        keyframes = {**self.trails, **self._evidence.gains}
+        ends = [(k, self._updated(k)) for k in heapq.nlargest(TRAILS, keyframes, key=self._support)]
+        self.trails, self._evidence, self._view = {}, NO_EVIDENCE, query.view
+        for end, trail in ends:
+            if trail.support > 0:
+                self._extend(end, trail)
 
     def expected(self, limit: int) -> list[int]:
         allowed = (keyframe for keyframe in self.trails if keyframe < limit)
         return sorted(allowed, key=lambda keyframe: -self.trails[keyframe].support)[:EXPECTED]
 
-    def _updated(self, keyframe: int) -> tuple[float, int, float, Trail]:
-        trail, gain = self.trails.get(keyframe, NO_TRAIL), max(self._gains.get(keyframe, 0.0), 0.0)
-        support = trail.support * trail.continuity(gain) + min(gain, MOST_GAIN) - CHANCE_GAIN
-        level = LEVEL_MEMORY * trail.level + (1 - LEVEL_MEMORY) * gain
+    def _support(self, keyframe: int) -> float:
+        trail, gain = self.trails.get(keyframe), max(self._evidence.gains.get(keyframe, 0.0), 0.0)
+        earlier = trail.support * trail.continuity(gain) if trail else 0.0
         # Past the cap, the gain alone still tells neighbours apart.
-        return min(support, MOST_SUPPORT + gain), keyframe, level, trail
+        return min(earlier + min(gain, MOST_GAIN) - CHANCE_GAIN, MOST_SUPPORT + gain)
+
+    def _updated(self, keyframe: int) -> Trail:
+        trail, gain = (
+            self.trails.get(keyframe, NO_TRAIL),
+            max(self._evidence.gains.get(keyframe, 0.0), 0.0),
+        )
+        odds, kept = (
+            self._evidence.odds.get(keyframe, -CERTAIN_ODDS),
+            SURENESS_MEMORY * trail.continuity(gain),
+        )
+        return trail._replace(
+            support=self._support(keyframe),
+            level=LEVEL_MEMORY * trail.level + (1 - LEVEL_MEMORY) * gain,
+            sureness=kept * trail.sureness + (1 - SURENESS_MEMORY) * (1 + math.tanh(odds / 2)) / 2,
+            anchor=max(kept * trail.anchor, min(odds / CERTAIN_ODDS, 1.0)),
+        )
 
     def _extend(self, end: int, trail: Trail) -> None:
-        support, level, behind, pace = trail
+        support, level, sureness, anchor, behind, pace = trail
         from_behind = {} if behind is None else self._graph.around(behind)
         so_far = from_behind.get(end, 0)
         for keyframe, links in self._graph.around(end).items():
@@ -88,5 +118,8 @@ class SequenceFilter:
             step = links if from_behind.get(keyframe, HORIZON + 1) >= so_far + links else -links
             carried = FADING * support - min(CHANGE_COST * abs(step - pace), MOST_COST)
             if carried > self.trails.get(keyframe, NO_TRAIL).support:
-                new_pace = PACE_MEMORY * pace + (1 - PACE_MEMORY) * links
-                self.trails[keyframe] = Trail(carried, level, end if links else behind, new_pace)
+                came_from, new_pace = (
+                    end if links else behind,
+                    PACE_MEMORY * pace + (1 - PACE_MEMORY) * links,
+                )
+                self.trails[keyframe] = Trail(carried, level, sureness, anchor, came_from, new_pace)

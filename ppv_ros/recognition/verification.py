@@ -70,6 +70,10 @@ class Verified(NamedTuple):
     shift: Floats  # how far its matches have moved, as root mean square
     members: Ints  # [view, feature or observation, match]
 
+    def dismiss(self, view: int) -> None:
+        for measure in self[: len(MEASURES)]:
+            measure[view] = 0
+
     def matches(self, view: int) -> tuple[Ints, Ints]:
         """The clique's features in the query, and its observations, counted from the view's first."""
         features, observations = self.members[view, :, : int(self.size[view])]
@@ -106,7 +110,7 @@ class _Scratch(NamedTuple):
 
 
 @kernel
-def _verify(  # noqa: PLR0913, PLR0917 (kernels take flat arrays)
+def _verify(
     probe: Probe,
     signatures: Signatures,
     spots: Spots,
@@ -228,7 +232,7 @@ def _choose(candidates: Ints, most: int, work: _Scratch) -> int:
 
 
 @inner
-def _view_clique(  # noqa: PLR0913, PLR0917
+def _view_clique(
     points: Floats,
     spots: Spots,
     landmarks: Landmarks,
@@ -290,7 +294,7 @@ def _shape(layout: Floats, weights: Ints, total: int) -> tuple[float, float, flo
 
 
 @inner
-def _place_clique(  # noqa: PLR0913, PLR0917
+def _place_clique(
     points: Floats,
     spots: Spots,
     landmarks: Landmarks,

@@ -133,7 +133,7 @@ def place_votes(
 
 
 @kernel
-def _gather(  # noqa: PLR0913, PLR0917 (kernels take flat arrays)
+def _gather(
     query: _Triplets,
     alternatives: Floats,
     angles: int,
@@ -163,7 +163,7 @@ def _gather(  # noqa: PLR0913, PLR0917 (kernels take flat arrays)
 
 
 @inline
-def _read_postings(  # noqa: PLR0913, PLR0917
+def _read_postings(
     lookup: Any, alternatives: Floats, segment: Segment, limit: int, hits: _Hits, found: int
 ) -> int:
     last_word = len(alternatives) - 1

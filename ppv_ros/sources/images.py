@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from ppv_ros.errors import InputError
 from ppv_ros.frame import Image
-from ppv_ros.limits import MAX_IMAGE_PIXELS, MIN_IMAGE_SIDE
+from ppv_ros.limits import MAX_IMAGE_PIXELS, MIN_IMAGE_SIDE, check_size
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _GREY_MODES = ("L", "I", "I;16", "I;16B", "I;16L", "F")
@@ -93,17 +93,6 @@ def read_mask(path: str | Path) -> Image:
     if not kept.any():
         raise InputError(f"the mask {path} is all black: paint white the part to use")
     return np.where(kept, 255, 0).astype(np.uint8)
-
-
-def check_size(width: int, height: int, min_side: int = MIN_IMAGE_SIDE) -> None:
-    if min(width, height) < min_side:
-        raise InputError(
-            f"a {width}x{height} image is too small: each side needs {min_side} pixels"
-        )
-    if width * height > MAX_IMAGE_PIXELS:
-        raise InputError(
-            f"a {width}x{height} image is over the limit of {MAX_IMAGE_PIXELS:,} pixels"
-        )
 
 
 def is_depth(topic: str, message: Any) -> bool:

@@ -13,8 +13,8 @@ import cv2
 
 from ppv_ros.errors import InputError
 from ppv_ros.frame import NANOSECONDS, Image
+from ppv_ros.limits import check_size
 from ppv_ros.sources.folders import printable
-from ppv_ros.sources.images import check_size
 from ppv_ros.sources.reader import Shot
 
 _USUAL_RATE = 30.0

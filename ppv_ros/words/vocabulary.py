@@ -10,12 +10,14 @@ import numpy as np
 
 from ppv_ros.arrays import Floats, Ints, Signatures
 from ppv_ros.jit import inline, kernel
+from ppv_ros.threads import product
 
 DIMENSIONS = 64
 BRANCHES, LEAVES = 64, 16  # the words are the leaves of a two-level tree
 WORDS = BRANCHES * LEAVES
-BEAM = 5  # branches searched for a feature's words, and for its matches
-ALTERNATIVES = 5  # words looked up for a query feature
+BEAM = 5  # branches searched for a feature's matches
+WORD_BEAM = 3  # and for its words
+ALTERNATIVES = 3  # words looked up for a query feature
 SIGNATURE_BITS = 128
 RESIDUAL_BITS = 15
 
@@ -44,12 +46,12 @@ class Vocabulary:
 
     def embed(self, descriptors: Floats) -> Floats:
         """Unit vectors in a space learnt so that two sights of one point lie close."""
-        embedded = descriptors @ self.projection
+        embedded = product(descriptors, self.projection)
         _centre_and_normalise(embedded, self.offset)
         return embedded
 
     def encode(self, embedded: Floats) -> Words:
-        products = embedded @ self._planes_and_branches
+        products = product(embedded, self._planes_and_branches)
         bits = np.packbits(products[:, :SIGNATURE_BITS] > 0, axis=1)
         shape = (len(embedded), ALTERNATIVES)
         words = Words(
@@ -83,8 +85,8 @@ def _centre_and_normalise(vectors: Floats, offset: Floats) -> None:
 
 
 @inline
-def _sortable(squared_length: float, product: float, index: int) -> np.int32:
-    distance = np.float32(1) + squared_length - np.float32(2) * product
+def _sortable(squared_length: float, dot: float, index: int) -> np.int32:
+    distance = np.float32(1) + squared_length - np.float32(2) * dot
     return np.int32(np.int32(distance * _DISTANCE_UNIT) << _INDEX_BITS | index)
 
 
@@ -110,27 +112,27 @@ def _descend(
     residuals: Ints,
     excess: Floats,
 ) -> None:
-    keys = np.empty(max(BRANCHES, BEAM * LEAVES), np.int32)
+    keys = np.empty(BRANCHES, np.int32)
     index_mask = (1 << _INDEX_BITS) - 1
     for feature in range(len(embedded)):
         for branch in range(BRANCHES):
-            product = products[feature, SIGNATURE_BITS + branch]
-            keys[branch] = _sortable(branch_lengths[branch], product, branch)
+            dot = products[feature, SIGNATURE_BITS + branch]
+            keys[branch] = _sortable(branch_lengths[branch], dot, branch)
         for rank in range(BEAM):
             branches[feature, rank] = _take_least(keys, BRANCHES) & index_mask
-        for rank in range(BEAM):
+        for rank in range(WORD_BEAM):
             for leaf in range(LEAVES):
                 word, slot = (
                     np.uint32(branches[feature, rank] * LEAVES + leaf),
                     rank * LEAVES + leaf,
                 )
-                product = np.float32(0)
+                dot = np.float32(0)
                 for d in range(DIMENSIONS):
-                    product += embedded[feature, d] * centres[word, d]
-                keys[slot] = _sortable(centre_lengths[word], product, slot)
+                    dot += embedded[feature, d] * centres[word, d]
+                keys[slot] = _sortable(centre_lengths[word], dot, slot)
         nearest = 0
         for rank in range(ALTERNATIVES):
-            key = _take_least(keys, BEAM * LEAVES)
+            key = _take_least(keys, WORD_BEAM * LEAVES)
             slot, distance = key & index_mask, key >> _INDEX_BITS
             nearest = distance if rank == 0 else nearest
             word = np.uint32(branches[feature, slot // LEAVES] * LEAVES + slot % LEAVES)
