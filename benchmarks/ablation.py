@@ -81,7 +81,7 @@ def best_keyframes(place_map, frames, parts):
 
 
 def buildings(parts, features):
-    """Each crop against places learnt from the others: five maps, each without one of a building."""
+    """Each crop against places learnt from the others: five maps, with one of each left out."""
     crops = [
         (f.label.rsplit("_", 2)[:2], f.image)
         for f in open_source(DATA / "oxford_buildings" / "queries")

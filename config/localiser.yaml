@@ -1,7 +1,7 @@
 # The defaults. docs/nodes.md describes every parameter.
 /**/localiser:
   ros__parameters:
-    threshold: 0.95
+    threshold: 0.9
     single_frame: false
     max_rate: 0.0
     reliability: auto

@@ -6,7 +6,7 @@
     threads: 1
 
     # For live topics only.
-    threshold: 0.95
+    threshold: 0.9
     max_rate: 0.0
     reliability: auto
     max_keyframes: 100000

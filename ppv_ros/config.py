@@ -48,7 +48,11 @@ class Config(BaseModel):
         description="A live map stops growing at this many keyframes.",
     )
     threshold: float = Field(
-        default=0.98, ge=0.5, le=1, description="The confidence that `recognised` needs."
+        default=0.9,
+        ge=0.5,
+        le=1,
+        description="The confidence that `recognised` needs. With no sure view just before, "
+        "a frame may have only a tenth as much doubt.",
     )
     single_frame: bool = Field(
         default=False, description="Answer each frame alone, with no sequence filter."

@@ -74,7 +74,7 @@ def _popcount(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, values: builder.ctpop(values[0])
 
 
-def _at_most(_context: Any, array: Any, index: Any, bound: Any) -> Any:
+def _at_most(_context: Any, array: Any, _index: Any, _bound: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         vector = ir.VectorType(ir.IntType(16), LANES)
         start = context.make_array(array)(context, builder, values[0]).data
@@ -89,7 +89,7 @@ def _at_most(_context: Any, array: Any, index: Any, bound: Any) -> Any:
     return types.uint64(array, types.uint64, types.uint16), generate
 
 
-def _prefetch(_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(_context: Any, array: Any, _index: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> None:
         start = context.make_array(array)(context, builder, values[0]).data
         address = builder.bitcast(builder.gep(start, [values[1]]), cgutils.voidptr_t)

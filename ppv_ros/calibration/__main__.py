@@ -10,12 +10,12 @@ from ppv_ros.arrays import Array
 from ppv_ros.calibration.drills import Sample, distractors, drill
 from ppv_ros.calibration.fitting import fit, outcomes
 from ppv_ros.calibration.walks import read_images, real_trials, rendered_trials
-from ppv_ros.config import Config
 from ppv_ros.evaluation.calibration import expected_calibration_error
 from ppv_ros.evaluation.plots import reliability_plot
 from ppv_ros.recognition.confidence import TERMS, WEIGHTS
 from ppv_ros.threads import limit_threads
 
+SURE = 0.99  # what a frame needs to be recognised by itself
 RENDERED = ("photo walls", "streets")
 
 
@@ -33,7 +33,7 @@ def collect(data: Path) -> list[Sample]:
 
 
 def report(name: str, confidences: Array, right: Array) -> None:
-    sure = confidences >= Config().threshold
+    sure = confidences >= SURE
     error = expected_calibration_error(confidences, right)
     counts = f"{len(right)} | {right.sum()} | {(sure & right).sum()} | {(sure & ~right).sum()}"
     typer.echo(f"| {name} | {counts} | {error:.3f} |")
@@ -45,7 +45,9 @@ def main(data: Path, output: Path = WEIGHTS, plot: Path | None = None) -> None:
     samples, held_out = collect(data), []
     weights = dict(zip(TERMS, fit(samples).round(3).tolist(), strict=True))
     output.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
-    typer.echo("| left out | guesses | right | recognised | wrongly | calibration error |")
+    typer.echo(
+        "| left out | guesses | right | right and sure | wrong and sure | calibration error |"
+    )
     for name in dict.fromkeys(sample.data_set for sample in samples):
         without = fit([sample for sample in samples if sample.data_set != name])
         held_out.append(outcomes([s for s in samples if s.data_set == name], without))

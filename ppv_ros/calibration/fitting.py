@@ -39,7 +39,7 @@ def fit(samples: Sequence[Sample]) -> Array:
 
 
 def _likeliest(clues: Array, samples: Sequence[Sample], objective: _Objective) -> Array:
-    """Make it likely that the probability is on a right contender, or on none when none is right."""
+    """Put the probability on a right contender, or on none when none is right."""
     right, sizes = np.array([s.right for s in samples]), Counter(s.data_set for s in samples)
     importance = np.array([sizes[s.data_set] ** -0.5 for s in samples])  # small sets count extra
     importance *= np.where(right[:, 0] == 1, 1, objective.wrong_cost)

@@ -79,26 +79,15 @@ def real_trials(data: Path) -> Iterator[Trial]:
     yield Trial("corridor", *passes, 2, 10)
     yield Trial("corridor", passes[1], passes[0], 2, 10)
     first, rest = _laps(data / "lip6_outdoor")
-    yield Trial("lip6_outdoor", first, first, 10, 25, len(first.images))
-    yield Trial(
-        "lip6_outdoor",
-        *[Walk(*(c[: len(first.images)] for c in rest))] * 2,
-        10,
-        25,
-        len(first.images),
-    )
-    yield Trial("lip6_outdoor", first, rest, 10, 25, len(first.images))
+    lap = len(first.images)
+    second = Walk(rest.images[:lap], rest.positions[:lap])
+    for mapped, queried in ((first, first), (second, second), (first, rest)):
+        yield Trial("lip6_outdoor", mapped, queried, 10, 25, lap)
     first, rest = _laps(data / "rtabmap_samples")
-    yield Trial("rtabmap_samples", first, first, 3, 8, len(first.images))
-    yield Trial("rtabmap_samples", first, rest, 3, 8, len(first.images))
-    yield Trial(
-        "rtabmap_samples",
-        Walk(*(c[: len(first.images)] for c in rest)),
-        first,
-        3,
-        8,
-        len(first.images),
-    )
+    lap = len(first.images)
+    second = Walk(rest.images[:lap], rest.positions[:lap])
+    for mapped, queried in ((first, first), (first, rest), (second, first)):
+        yield Trial("rtabmap_samples", mapped, queried, 3, 8, lap)
     road = _indexed(data / "kitti04" / "images")
     even, odd = (Walk(road.images[start::6], road.positions[start::6]) for start in (0, 3))
     yield Trial("kitti04", even, odd, 10, 40)

@@ -19,7 +19,7 @@ QUOTAS = (252, 176, 124, 87, 61)  # features a level
 LEVEL_STEP = 2**0.5
 _OFFSETS = 3.5 * (np.arange(6) - 2.5)  # in cells of two pixels
 GRID = np.array([(x, y) for y in _OFFSETS for x in _OFFSETS], np.float32)
-_RANKS = [np.arange(quota, dtype=np.float32) / quota for quota in QUOTAS]
+_RANKS: list[Array] = [np.arange(quota, dtype=np.float32) / quota for quota in QUOTAS]
 
 
 def _pyramid(image: Image) -> Iterator[tuple[Array, Array, int]]:
@@ -66,5 +66,6 @@ FAST = FrontEnd(
     upright=True,
     stored_share=0.6,
     pair_scale_ratio=1.1,
+    burst_prior=3e-3,
     divisions=(32, 1, 1, 8),
 )

@@ -50,4 +50,5 @@ class FrontEnd:
     upright: bool  # features have no orientation of their own, so roll must be searched for
     stored_share: float  # of a frame's features, what a keyframe keeps
     pair_scale_ratio: float  # features are paired with those this close in scale
+    burst_prior: float  # of the pairs of features in an image, those that show the same thing
     divisions: tuple[int, int, int, int]  # of the pair's angle, turn, scale ratio and distance

@@ -80,4 +80,4 @@ def _edges(grey: Image) -> Array:
 
 def _agreement(edges: Array, others: Array) -> Array:
     products = edges * others
-    return cv2.blur(products[..., 0] + products[..., 1], (3, 3))
+    return np.asarray(cv2.blur(products[..., 0] + products[..., 1], (3, 3)))

@@ -38,7 +38,7 @@ def _split_row(above: Floats, row: Floats, below: Floats, bins: Floats, weight: 
 
 @inner
 def _add_quadrant(
-    along: Floats, aside: Floats, sign: float, side: float, axis: Floats, diagonal: Floats
+    along: Floats, aside: Floats, sign: np.float32, side: np.float32, axis: Floats, diagonal: Floats
 ) -> None:
     for x in range(len(along)):
         forward, sideways = sign * along[x], side * aside[x]

@@ -76,7 +76,7 @@ def _detail(image: Array) -> Array:
         cv2.addWeighted(image[:, 2:], 0.5, image[:, :-2], 0.5, 0), image[:, 1:-1], cv2.NORM_L1
     )
     down = cv2.norm(cv2.addWeighted(image[2:], 0.5, image[:-2], 0.5, 0), image[1:-1], cv2.NORM_L1)
-    return np.array([across, down]) / image.size
+    return np.array([across / image.size, down / image.size])
 
 
 def _checked(image: object) -> Image:

@@ -39,5 +39,6 @@ SIFT = FrontEnd(
     upright=False,
     stored_share=0.75,
     pair_scale_ratio=2.0,
+    burst_prior=1e-4,
     divisions=(16, 8, 2, 4),
 )

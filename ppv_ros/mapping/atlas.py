@@ -81,7 +81,8 @@ class Atlas:
 
     @classmethod
     def empty(cls, model: Model) -> Atlas:
-        return cls(model, Index(key_count(model)), *(Table(schema) for schema in SCHEMAS.values()))
+        keyframes, observations, thumbnails, links = map(Table, SCHEMAS.values())
+        return cls(model, Index(key_count(model)), keyframes, observations, thumbnails, links)
 
     def __len__(self) -> int:
         return len(self.keyframes)

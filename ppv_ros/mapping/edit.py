@@ -96,5 +96,6 @@ def _check_mergeable(old: Map, other: Map) -> None:
         or ours.next_place + theirs.next_place > MAX_PLACE_ID
     ):
         raise InputError(
-            f"together the maps are over the limit of {MAX_KEYFRAMES:,} keyframes, or of {MAX_PLACE_ID:,} IDs"
+            f"together the maps are over the limit of {MAX_KEYFRAMES:,} keyframes, "
+            f"or of {MAX_PLACE_ID:,} place IDs"
         )

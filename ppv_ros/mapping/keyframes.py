@@ -52,7 +52,7 @@ class Sighting(NamedTuple):
         )
 
     def features(self) -> Features:
-        descriptors = self.descriptors.astype(np.float32) / _BYTE_STEPS
+        descriptors = np.divide(self.descriptors, _BYTE_STEPS, dtype=np.float32)
         return Features(unpack(self.spots), descriptors, self.ranks.astype(np.float32))
 
 

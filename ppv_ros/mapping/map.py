@@ -41,7 +41,7 @@ class Map:
         return cls(*mapfile.read(Path(path)))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Raises `InputError`, and leaves `path` as it was, if it cannot be written or is no map."""
+        """Raises `InputError`, and leaves `path` as it was, if it is unwritable or no map."""
         self._file_bytes = mapfile.write(self.atlas, Path(path))
 
     def __len__(self) -> int:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -124,7 +125,7 @@ def _checksum(arrays: Mapping[str, Array]) -> Array:
 
 def _arrays(atlas: Atlas) -> dict[str, Array]:
     description = Description(
-        features=atlas.model.features,
+        features=cast("FrontEndName", atlas.model.features),
         **{name: getattr(atlas, name) for name in Description.model_fields if name != "features"},
     )
     segment = atlas.index.whole(atlas.keyframes["place"])

@@ -30,7 +30,7 @@ class PlaceMaker:
         self._opened: int | None = None  # the place that this pass is still filling
 
     def add(self, sighting: Sighting, revisited: int | None) -> int:
-        """Learn a sighting, which may show a `revisited` keyframe. Returns the one that stands for it."""
+        """Learn a sighting, perhaps of a `revisited` keyframe. Returns the keyframe it became."""
         atlas, view = self._atlas, self._stored(sighting)
         previous = self.here
         if revisited is not None and self._adds_nothing(view, revisited):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from ppv_ros.config import Config
@@ -16,7 +17,7 @@ from ppv_ros.recognition.recogniser import Recogniser
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.words.model import Model
 
-CERTAIN = 0.98  # a wrong merge lasts as long as the map does
+CERTAIN = 0.99  # a wrong merge lasts as long as the map does
 BEYOND_DOUBT = 0.999
 LONGEST_GAP = 6  # unrecognised keyframes within one stretch
 SHORTEST_LAP = 6  # keyframes
@@ -69,7 +70,7 @@ def known_views(queries: Iterator[Query], atlas: Atlas) -> dict[int, int]:
     }
     # A doubtful guess between two certain ones, and on the way from one to the other, is right.
     certain = sorted(known)
-    for before, after in zip(certain, certain[1:], strict=False):
+    for before, after in pairwise(certain):
         if after - before <= LONGEST_GAP + 1:
             between = atlas.graph.around(known[before]).keys() & atlas.graph.around(known[after])
             known.update(

@@ -45,7 +45,7 @@ def information(triplets: Array, present: Array, places: int) -> Array:
 
 
 def within_budget(atlas: Atlas, budget: int) -> Atlas:
-    """A landmark that is left in no triplet goes too. Raises `InputError` if too little would stay."""
+    """A landmark that is left in no triplet goes too. Raises `InputError` if too few stay."""
     full = most_bytes(atlas)
     if full <= budget:
         return atlas
@@ -91,7 +91,7 @@ def _refusal(budget: int, smallest: int) -> InputError:
 
 
 def _landmark_pairs(atlas: Atlas) -> tuple[Array, Array, Array]:
-    """Every keyframe's pairs: origins as in the postings, in order; their two rows; p(seen again)."""
+    """Every keyframe's pairs: their postings' origins, in order; their rows; p(seen again)."""
     origins, rows, stability = [], [], []
     for views in atlas.graph.views.values():
         track_lengths = np.bincount(np.concatenate([atlas.landmarks(view) for view in views]))

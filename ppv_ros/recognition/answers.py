@@ -10,6 +10,9 @@ from ppv_ros.recognition.recogniser import Verdict
 from ppv_ros.stopwatch import Stopwatch
 
 PLAUSIBLE = 0.2  # under this, the best guess is no match at all
+# Look-alikes, such as two bus stops, fool single views. So it takes more to find a place than to
+# keep it.
+FIRST_VIEW_CAUTION = 10
 FITS = 0.5  # a place that would be this likely with no rival
 
 
@@ -57,9 +60,11 @@ def answer(
 
 
 def _state(verdict: Verdict, threshold: float) -> tuple[State, Reason]:
-    confidence = verdict.guesses[0].confidence
-    if confidence >= threshold:
+    best = verdict.guesses[0]
+    if 1 - best.confidence <= (1 - threshold) / (1 if verdict.keeps_hold else FIRST_VIEW_CAUTION):
         return State.RECOGNISED, Reason.NONE
     if sum(guess.alone >= FITS for guess in verdict.guesses) > 1:
         return State.AMBIGUOUS, Reason.LOOK_ALIKE
-    return State.UNKNOWN, Reason.LOW_CONFIDENCE if confidence >= PLAUSIBLE else Reason.NO_MATCH
+    if best.confidence >= threshold:
+        return State.UNKNOWN, Reason.UNCONFIRMED
+    return State.UNKNOWN, Reason.LOW_CONFIDENCE if best.confidence >= PLAUSIBLE else Reason.NO_MATCH

@@ -16,7 +16,7 @@ SHORTLIST = 12
 
 
 def look_alikes(places: Map) -> list[tuple[int, int, float]]:
-    """Pairs of places that match though they are not near, and how well, from 0 to 1; best first."""
+    """Places that match though they are not near, and how well, from 0 to 1; best first."""
     atlas, searcher, found = places.atlas, Searcher(places.atlas), dict[tuple[int, int], float]()
     for place, keyframe, query in _samples(places):
         trust = searcher.trust(query, len(atlas))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ppv_ros.arrays import Floats, Ints
+from ppv_ros.arrays import Floats, Ints, Scalar
 from ppv_ros.features.features import ANGLE, SCALE, X, Y
 from ppv_ros.jit import inline, inner, padded
 from ppv_ros.words.observations import point_of
@@ -27,7 +27,7 @@ _GONE = np.int32(2**31 - 1)
 
 
 @inner
-def lay_out(layout: Floats, match: int, points: Floats, feature: int, spot: np.uint32) -> None:
+def lay_out(layout: Floats, match: int, points: Floats, feature: Scalar, spot: np.uint32) -> None:
     x, y, scale, angle = point_of(spot)
     zoom, turn = points[feature, SCALE] / scale, points[feature, ANGLE] - angle
     layout[QUERY_X, match], layout[QUERY_Y, match] = points[feature, X], points[feature, Y]
@@ -95,7 +95,7 @@ def _compatible(verdict: np.uint8) -> bool:
 
 @inner
 def cohesion(verdicts: Verdicts, weights: Ints, count: int) -> float:
-    """The weight of all agreement between separate patches. Parallax breaks a clique, but not this."""
+    """The weight of all agreement between separate patches, which parallax does not break."""
     total = 0.0
     for i in range(count):
         backing = np.int32(0)

@@ -29,7 +29,7 @@ def log_odds(clues: Sequence[Clues] | Array, weights: Array) -> Array:
 
 
 def probabilities(odds: Array) -> Array:
-    """Contenders, along the last axis, share one probability: two identical places get half each."""
+    """Contenders, along the last axis, share one probability: twins get half each."""
     total = np.logaddexp.reduce(odds, axis=-1, keepdims=True, initial=0.0)
     return np.asarray(np.exp(odds - total))
 

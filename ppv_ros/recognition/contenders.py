@@ -99,7 +99,8 @@ class Field:
     def _links_from(self, view: int) -> Array:
         around, places = self._graph.around(self.keyframes[view]), self._candidates.places
         links = np.array([around.get(keyframe, math.inf) for keyframe in self.keyframes])
-        return np.minimum(links, NEAR, out=links, where=places == places[view])
+        np.minimum(links, NEAR, out=links, where=places == places[view])
+        return links
 
     def _clues(self, view: int, links: Array) -> tuple[Clues, Clues]:
         found, trail, elsewhere = self._candidates.verified, self._trails[view], np.isinf(links)

@@ -127,6 +127,6 @@ def _counted(keys: Keys, postings: Postings, place_of: Ints) -> tuple[Keys, Post
 
 def _merged(parts: list[tuple[Keys, Postings]]) -> tuple[Keys, Postings]:
     keys = np.concatenate([np.empty(0, np.uint32), *(keys for keys, _ in parts)])
-    order: Ints = np.argsort(keys, kind="stable")  # which merges sorted runs in linear time
+    order = np.argsort(keys, kind="stable")  # which merges sorted runs in linear time
     postings = np.concatenate([np.empty(0, np.uint64), *(postings for _, postings in parts)])
     return keys[order], postings[order]

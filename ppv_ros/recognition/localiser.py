@@ -25,10 +25,10 @@ class Localiser:
     """
 
     def __init__(
-        self, map: Map, config: Config | None = None, *, mask: Image | None = None
+        self, place_map: Map, config: Config | None = None, *, mask: Image | None = None
     ) -> None:
-        self.map, self.config = map, config or Config()
-        self._usable = usable_grid(mask) & map.atlas.usable
+        self.map, self.config = place_map, config or Config()
+        self._usable = usable_grid(mask) & place_map.atlas.usable
         self.reset()
 
     def reset(self) -> None:

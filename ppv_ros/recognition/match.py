@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +31,7 @@ class Reason(_Word):
     TOO_FEW_FEATURES = "too_few_features"
     NO_MATCH = "no_match"
     LOW_CONFIDENCE = "low_confidence"
+    UNCONFIRMED = "unconfirmed"
     LOOK_ALIKE = "look_alike"
     TOO_RECENT = "too_recent"
     ODOMETRY_DISAGREES = "odometry_disagrees"
@@ -42,7 +42,8 @@ class Rival(NamedTuple):
     confidence: float
 
 
-_no_pixels = partial(np.empty, (0, 2), np.float32)
+def _no_pixels() -> NDArray[np.float32]:
+    return np.empty((0, 2), np.float32)
 
 
 @dataclass(frozen=True)

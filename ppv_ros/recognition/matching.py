@@ -55,7 +55,8 @@ class Crowd:
         self._scale = np.float32(stride * CROWD_KEYFRAMES / max(keyframes, CROWD_KEYFRAMES))
 
     def trust(self, words: Words) -> Floats:
-        return 1 / (1 + self._scale * _resemblance(words.signatures, words.branches, *self._lists))
+        resemblance = _resemblance(words.signatures, words.branches, *self._lists)
+        return np.asarray(1 / (1 + self._scale * resemblance), np.float32)
 
 
 @inner

@@ -72,7 +72,7 @@ class Query:
         return Overlap(likeness, weight, int(found.size[0]), float(found.shift[0]))
 
     def sees_only_a_fixture(self, found: Verified, view: int) -> bool:
-        """Whether a clique that has not moved keeps to one part of the image, as a robot's body does.
+        """Whether a clique that has not moved keeps to one part of the image, like a bumper.
 
         This serves until such things are masked, and in maps too short to find them in.
         """

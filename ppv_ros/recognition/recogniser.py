@@ -20,6 +20,7 @@ from ppv_ros.words.observations import unpack
 
 CONVINCING = 0.95  # a guess this likely needs no other roll, and sets the next frame's
 BETTER_THAN_LUCK = 0.3
+TAKES_HOLD, LOSES_HOLD = 0.99, 0.75  # confidences
 
 
 class Guess(NamedTuple):
@@ -37,6 +38,7 @@ class Verdict(NamedTuple):
     match_points: Floats = np.empty((0, 2), np.float32)
     features: int = 0
     postings_read: int = 0
+    keeps_hold: bool = False  # the best guess goes on from a place that was found for sure
 
     @property
     def confidence(self) -> float:
@@ -63,10 +65,12 @@ class Recogniser:
         self.atlas, self.searcher = atlas, Searcher(atlas)
         self.weights = default_weights()
         self.roll = 0.0  # the last that worked
+        self._held: int | None = None
         self._sequence = SequenceFilter(atlas.graph)
 
     def forget(self) -> None:
         self._sequence.reset()
+        self._held = None
 
     def recognise(self, describe: Describer, limit: int, stopwatch: Stopwatch) -> Verdict:
         return self.recognise_query(
@@ -83,7 +87,7 @@ class Recogniser:
     def recognise_query(
         self, query: Query, limit: int, stopwatch: Stopwatch, describe: Describer | None = None
     ) -> Verdict:
-        """Search the keyframes below `limit`. With `describe`, a lost frame is tried at other rolls."""
+        """Search the keyframes below `limit`. With `describe`, other rolls are tried too."""
         if len(query.features.points) < FEWEST_FEATURES or not limit:
             return Verdict(features=len(query.features.points))
         self._sequence.advance(query)
@@ -91,7 +95,17 @@ class Recogniser:
         if describe is not None and self.atlas.model.front_end.upright:
             attempt = self._at_best_roll(attempt, describe, limit, stopwatch)
         self._sequence.observe(attempt.evidence)
-        return attempt.verdict
+        return self._hold(attempt.verdict)
+
+    def _hold(self, verdict: Verdict) -> Verdict:
+        held, self._held = self._held, None
+        if verdict.confidence < LOSES_HOLD:
+            return verdict
+        best = verdict.guesses[0].keyframe
+        keeps_hold = held in self.atlas.graph.around(best)
+        if keeps_hold or verdict.confidence >= TAKES_HOLD:
+            self._held = best
+        return verdict._replace(keeps_hold=keeps_hold)
 
     def _at_best_roll(
         self, first: _Attempt, describe: Describer, limit: int, stopwatch: Stopwatch

@@ -43,13 +43,13 @@ class Searcher:
     def search(
         self, query: Query, limit: int, expected: Sequence[int], stopwatch: Stopwatch
     ) -> Candidates:
-        """Search the keyframes below `limit`. The `expected` ones are verified whatever their votes."""
+        """Search the keyframes below `limit`. The `expected` ones need no votes."""
         trust = self.trust(query, limit)
         votes = self.vote(query, trust, limit)
         keyframes = self.shortlist(votes, limit, shortlist_length(limit), expected)
         stopwatch.lap("votes")
         verified = self.verify(query, trust, keyframes)
-        for view in np.flatnonzero((verified.shift < STILL_PIXELS) & (verified.size > 0)):
+        for view in np.flatnonzero((verified.shift < STILL_PIXELS) & (verified.size > 0)).tolist():
             if query.sees_only_a_fixture(verified, view):
                 verified.dismiss(view)
         stopwatch.lap("cliques")

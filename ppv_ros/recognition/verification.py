@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppv_ros.arrays import Floats, Ints, Longs, Signatures
+from ppv_ros.arrays import Floats, Ints, Longs, Scalar, Signatures
 from ppv_ros.jit import inner, kernel, padded
 from ppv_ros.recognition.cliques import (
     MAX_MATCHES,
@@ -75,7 +75,7 @@ class Verified(NamedTuple):
             measure[view] = 0
 
     def matches(self, view: int) -> tuple[Ints, Ints]:
-        """The clique's features in the query, and its observations, counted from the view's first."""
+        """The clique's features in the query, and its observations in the view."""
         features, observations = self.members[view, :, : int(self.size[view])]
         return features, observations
 
@@ -186,38 +186,39 @@ def _match(
 ) -> np.float32:
     """Let each landmark keep its best match from any view. Returns this view's likeness."""
     match_view(probe, signatures, kinds, work.of_row)
-    total = 0
+    total: Scalar = 0
     for row in range(len(landmarks)):
-        match = np.uint32(work.of_row[row])
+        match: Scalar = np.uint32(work.of_row[row])
         work.of_landmark[landmarks[row]] = max(work.of_landmark[landmarks[row]], match)
         feature, weight = np.uint32(match % MAX_FEATURES), np.int32(match // MAX_FEATURES)
         total += max(weight - work.of_feature[feature], 0)
         work.of_feature[feature] = max(weight, work.of_feature[feature])
-    for feature in range(len(probe.points)):
-        work.of_feature[feature] = 0
+    for used in range(len(probe.points)):
+        work.of_feature[used] = 0
     return np.float32(total / UNIT)
 
 
 @inner
-def _choose(candidates: Ints, most: int, work: _Scratch) -> int:
+def _choose(candidates: Ints, most: Scalar, work: _Scratch) -> Scalar:
     """List the heaviest `most` of the matches that are their feature's best."""
     of_feature, histogram, matches = work.of_feature, work.histogram, work.matches
     for row in range(len(candidates)):
-        match = np.uint32(candidates[row])
+        match: Scalar = np.uint32(candidates[row])
         feature = np.uint32(match % MAX_FEATURES)
         of_feature[feature] = max(of_feature[feature], match // MAX_FEATURES)
-    for level in range(_BINS):
-        histogram[level] = 0
+    for emptied in range(_BINS):
+        histogram[emptied] = 0
     for row in range(len(candidates)):
         match = np.uint32(candidates[row])
         is_best = match // MAX_FEATURES == of_feature[np.uint32(match % MAX_FEATURES)]
         candidates[row] = match if is_best else 0
         histogram[np.uint32(min(match // MAX_FEATURES >> 1, _BINS - 1))] += is_best & (match > 0)
-    level, room = _BINS - 1, most
+    level: Scalar = _BINS - 1
+    room: Scalar = most
     while level > 0 and histogram[level] < room:
         room -= histogram[level]
         level -= 1
-    count = 0
+    count: Scalar = 0
     for row in range(len(candidates)):
         match, slot = np.uint32(candidates[row]), np.uint32(count)
         own = min(match // MAX_FEATURES >> 1, _BINS - 1)
@@ -226,8 +227,8 @@ def _choose(candidates: Ints, most: int, work: _Scratch) -> int:
         tie = (own == level) & (match > 0) & (room > 0)
         room -= tie
         count += (own > level) | tie
-    for feature in range(MAX_FEATURES):
-        of_feature[feature] = 0
+    for used in range(MAX_FEATURES):
+        of_feature[used] = 0
     return count
 
 
@@ -314,6 +315,7 @@ def _place_clique(
     count = _choose(by_landmark, np.int64(MAX_MATCHES), work)
     for landmark in range(len(by_landmark)):
         by_landmark[landmark] = -1
+    match: Scalar
     for match in range(count):
         by_landmark[matches[_ROW, match]] = match
     forget(work.layout, work.verdicts, count)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ppv_ros.arrays import Array, Flags, Floats, Ints
+from ppv_ros.arrays import Array, Flags, Floats, Ints, Scalar
 from ppv_ros.jit import at_most, inline, inner, kernel, popcount, prefetch
 from ppv_ros.recognition.index import PADDING, Segment
 from ppv_ros.words.geometry import FAINTEST
@@ -237,9 +237,9 @@ def _first_layer(lookups: Array, count: int, segment: Segment) -> None:
 
 
 @inner
-def _second_layer(lookups: Array, count: int, segment: Segment) -> int:
+def _second_layer(lookups: Array, count: int, segment: Segment) -> Scalar:
     """Narrow each lookup to its keys' postings, and keep those that have some."""
-    kept = 0
+    kept: Scalar = 0
     for number in range(count):
         lookup = lookups[number]
         begin, end = _narrowed(

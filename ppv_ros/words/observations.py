@@ -32,7 +32,7 @@ class Observations(NamedTuple):
         return cls(words.signatures, pack(points), kinds.astype(np.uint8))
 
     def rows(self, chosen: Array | slice) -> Observations:
-        return Observations(*(column[chosen] for column in self))
+        return Observations(self.signatures[chosen], self.spots[chosen], self.kinds[chosen])
 
 
 @kernel

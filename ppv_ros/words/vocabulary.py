@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppv_ros.arrays import Floats, Ints, Signatures
+from ppv_ros.arrays import Floats, Ints, Scalar, Signatures
 from ppv_ros.jit import inline, kernel
 from ppv_ros.threads import product
 
@@ -61,7 +61,7 @@ class Vocabulary:
             np.empty(shape, np.int32),
             np.empty(shape, np.float32),
         )
-        _descend(embedded, products, self.centres, *self._squared_lengths, *words[1:])
+        _descend(embedded, products, self.centres, *self._squared_lengths, words)
         return words
 
     @cached_property
@@ -107,11 +107,9 @@ def _descend(
     centres: Floats,
     branch_lengths: Floats,
     centre_lengths: Floats,
-    branches: Ints,
-    words: Ints,
-    residuals: Ints,
-    excess: Floats,
+    found: Words,
 ) -> None:
+    _, branches, words, residuals, excess = found
     keys = np.empty(BRANCHES, np.int32)
     index_mask = (1 << _INDEX_BITS) - 1
     for feature in range(len(embedded)):
@@ -130,9 +128,9 @@ def _descend(
                 for d in range(DIMENSIONS):
                     dot += embedded[feature, d] * centres[word, d]
                 keys[slot] = _sortable(centre_lengths[word], dot, slot)
-        nearest = 0
+        nearest: Scalar = 0
         for rank in range(ALTERNATIVES):
-            key = _take_least(keys, WORD_BEAM * LEAVES)
+            key: Scalar = _take_least(keys, WORD_BEAM * LEAVES)
             slot, distance = key & index_mask, key >> _INDEX_BITS
             nearest = distance if rank == 0 else nearest
             word = np.uint32(branches[feature, slot // LEAVES] * LEAVES + slot % LEAVES)

@@ -17,7 +17,7 @@ WEIGHT_DECAY = 0.1
 def learn_projection(
     first: Floats, second: Floats, steps: int, random: Generator
 ) -> tuple[Floats, Floats]:
-    """Minimise the InfoNCE loss with Adam. Returns the projection, and the offset that centres it."""
+    """Minimise the InfoNCE loss with Adam. Returns the projection and its centring offset."""
     mean = first.mean(axis=0)
     spread = (first - mean).std()
     weights: Array = random.standard_normal((len(mean), DIMENSIONS), np.float32)

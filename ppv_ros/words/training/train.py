@@ -19,7 +19,6 @@ from ppv_ros.words.training.sightings import collect
 from ppv_ros.words.vocabulary import BRANCHES, DIMENSIONS, LEAVES, SIGNATURE_BITS, Vocabulary
 
 CLUSTERED = 200_000  # descriptors
-BURST_PRIOR = 1e-4  # of the pairs of features in an image, those that show the same thing
 
 
 def train(photos: Iterable[Image], features: str, steps: int = 3000) -> Model:
@@ -32,10 +31,10 @@ def train(photos: Iterable[Image], features: str, steps: int = 3000) -> Model:
     sample = random.permutation(np.vstack([seen, again]))[:CLUSTERED]
     vocabulary = Vocabulary(projection, offset, _planes(random), *_tree(sample))
 
-    # A burst's members look as alike as two sights of one point do; a photo's other features do not.
+    # A burst's members look as alike as two sights of one point; a photo's other features do not.
     shuffled = np.lexsort((random.random(len(seen)), sightings.photos))
     others = (seen * seen[shuffled]).sum(axis=1)[shuffled != np.arange(len(seen))]
-    bursts = BurstKernel.fit((seen * again).sum(axis=1), others, BURST_PRIOR)
+    bursts = BurstKernel.fit((seen * again).sum(axis=1), others, front_end.burst_prior)
     geometry = GeometricDictionary.fit(front_end.divisions, *sightings.geometries)
     return Model(features, vocabulary, geometry, _word_reach(vocabulary, seen, again), bursts)
 
