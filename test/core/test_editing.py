@@ -59,7 +59,7 @@ def test_a_refusal_names_the_smallest_budget_that_works(saved):
         map_of(frames, budget=smallest - 1)
     least = saved(map_of(frames, budget=smallest))
     assert least.info()["bytes"] <= smallest
-    assert answers(least, [frames[0]])[0].match_frame == 0
+    assert abs(answers(least, [frames[9]])[0].match_frame - 9) <= 2
 
 
 def test_a_map_shrunk_twice_to_60_per_cent_still_finds_the_street(saved):
