@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from ppv_ros.arrays import Array
 
 HORIZON = 8  # links; keyframes further apart than this are simply elsewhere
+END_ZONE = 2  # links
 REMEMBERED = 2048  # surroundings
 
 
@@ -32,6 +33,10 @@ class Graph:
 
     def linked(self, keyframes: Iterable[int]) -> set[int]:
         return {other for keyframe in keyframes for other in self._linked[keyframe]}
+
+    def is_near_end(self, keyframe: int) -> bool:
+        near = (other for other, links in self.around(keyframe).items() if links <= END_ZONE)
+        return any(len(self._linked[other]) < 2 for other in near)
 
     def around(self, keyframe: int) -> dict[int, int]:
         """The keyframes within the horizon, and how many links away each is."""

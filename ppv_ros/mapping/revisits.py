@@ -102,6 +102,7 @@ def _loop_closures(sightings: Sequence[Sighting], model: Model) -> tuple[list[_R
             revisits.append(
                 _Revisit(number, origins[seen], near_last, recency.odometry_confirms(seen))
             )
+        recency.step()
         if places.add(sighting, seen) == len(origins):
             origins.append(number)
     return revisits, oldest_recent

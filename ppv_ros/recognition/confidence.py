@@ -14,6 +14,8 @@ from ppv_ros.recognition.contenders import Clues
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
 LONG_SHOT = 0.4
+TWIN = 0.95  # a contender that would be this likely with no rival
+TWIN_SHARPNESS = 3.0
 TERMS = ("bias", *Clues._fields)
 
 
@@ -32,6 +34,22 @@ def probabilities(odds: Array) -> Array:
     """Contenders, along the last axis, share one probability: twins get half each."""
     total = np.logaddexp.reduce(odds, axis=-1, keepdims=True, initial=0.0)
     return np.asarray(np.exp(odds - total))
+
+
+def level_twins(odds: Array, alone: Array, gains: Array) -> Array:
+    """Between places that each match beyond doubt, only a much stronger match may decide.
+
+    The model is steep, and would turn the chance of where keyframes fell into certainty.
+    """
+    best = odds.argmax()
+    floor = odds[best] - TWIN_SHARPNESS * np.maximum(gains[best] - gains, 0)
+    return np.where(alone >= TWIN, np.maximum(odds, floor), odds)
+
+
+def against_the_rest(odds: Array) -> Array:
+    """Each contender's log odds against the others and no place, together."""
+    others = np.where(np.eye(len(odds), dtype=np.bool_), 0.0, odds)
+    return np.asarray(odds - np.logaddexp.reduce(others, axis=1))
 
 
 def best_first(confidences: Array) -> Array:

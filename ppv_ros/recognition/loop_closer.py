@@ -125,6 +125,7 @@ class LoopCloser:
         revisited = verdict.ranking[0] if match.state is State.RECOGNISED else None
         moved_on = verdict.features >= FEWEST_FEATURES and self._selector.keeps(upright, picture)
         if moved_on:
+            self._recency.step()
             self._learn(frame, picture, upright, self._confirmed(revisited, verdict))
         stopwatch.lap("mapping")
         return replace(match, closes_loop=moved_on and revisited is not None)

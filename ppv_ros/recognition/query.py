@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ SAME_VIEW = 0.25  # of the likeness that a view has with itself
 STILL_PIXELS = 3.0
 STILL_SHARE = 0.5  # of the matches' weight; the rest may be noise, or people walking by
 STILL_LANDMARKS = 25
+FIXTURE_SHIFT, FIXED_PIXELS = 10.0, 1.5  # of a clique, and of one match
+FIXED_SHARE = 0.7  # of the clique
 FIXTURE_SHARE = 0.47  # of the cells that hold features
 FIXTURE_GRID = 6
 
@@ -66,18 +69,26 @@ class Query:
 
     def overlap(self, view: Observations) -> Overlap:
         found, count = compare(self.probe, view), max(len(view.spots), 1)
-        if found.shift[0] < STILL_PIXELS and self.sees_only_a_fixture(found, 0):
-            found.dismiss(0)
+        self.dismiss_fixtures(found, lambda _: view)
         likeness, weight = float(found.likeness[0]) / count, float(found.weight[0]) / count
         return Overlap(likeness, weight, int(found.size[0]), float(found.shift[0]))
 
-    def sees_only_a_fixture(self, found: Verified, view: int) -> bool:
-        """Whether a clique that has not moved keeps to one part of the image, like a bumper.
+    def dismiss_fixtures(self, found: Verified, view_of: Callable[[int], Observations]) -> None:
+        """Void each clique that has not moved and keeps to one part of the image, like a bumper.
 
         This serves until such things are masked, and in maps too short to find them in.
         """
-        features, _ = found.matches(view)
-        return len(np.unique(self._cells[features])) < FIXTURE_SHARE * len(np.unique(self._cells))
+        for view in np.flatnonzero((found.shift < FIXTURE_SHIFT) & (found.size > 0)).tolist():
+            features, rows = found.matches(view)
+            moves = self.features.points[features, :2] - unpack(view_of(view).spots[rows])[:, :2]
+            fixed = features[np.abs(moves).max(axis=1) < FIXED_PIXELS]
+            if len(fixed) > FIXED_SHARE * len(features):
+                cells, all_cells = (
+                    len(set(self._cells[fixed].tolist())),
+                    len(set(self._cells.tolist())),
+                )
+                if cells < FIXTURE_SHARE * all_cells:
+                    found.dismiss(view)
 
     @cached_property
     def _cells(self) -> Array:

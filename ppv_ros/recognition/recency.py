@@ -10,8 +10,8 @@ from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.match import Reason
 from ppv_ros.recognition.query import Query
 
-RECENT = 10  # keyframes, each of which is a step by which the view has moved on
-TAIL = 16  # keyframes before those, whose far scenery may never have left the view
+RECENT = 10  # steps by which the view has moved on
+TAIL = 16  # keyframes before the recent ones, whose far scenery may never have left the view
 STILL_IN_VIEW = 0.5  # of a guess's agreement, which the keyframes after it then have too
 SHORTEST_LOOP = 2.0  # metres driven
 POSE_SLACK = 3.0  # metres between two sights of one place
@@ -26,13 +26,15 @@ class Recency:
     def __init__(self, atlas: Atlas) -> None:
         self._atlas, self._first = atlas, len(atlas)
         self._limit = self._first
-        self._driven, self._driven_at = 0.0, list[float]()
+        self._driven, self._steps = 0.0, 0
+        self._made_at: list[tuple[float, int]] = []  # those two, for each keyframe
         self._frame: Frame | None = None
         self._last_position: tuple[float, float, float] | None = None
 
     def follow(self, frame: Frame) -> None:
         """Take a frame, before it may become a keyframe."""
-        self._driven_at += [self._driven] * (len(self._atlas) - self._first - len(self._driven_at))
+        new = len(self._atlas) - self._first - len(self._made_at)
+        self._made_at += [(self._driven, self._steps)] * new
         self._frame = frame
         if frame.pose is not None:
             position = frame.pose.position
@@ -41,13 +43,17 @@ class Recency:
             if step > 0.1 or self._last_position is None:
                 self._driven, self._last_position = self._driven + step, position
 
+    def step(self) -> None:
+        """The view has moved on, whether or not that made a keyframe."""
+        self._steps += 1
+
     def limit(self, exclude_frames: int | None = None) -> int:
         """The keyframes below this number may be searched."""
         atlas = self._atlas
         if exclude_frames is not None and self._frame is not None:
             frames = atlas.keyframes["frame"]
             return bisect_left(frames, self._frame.index - exclude_frames, lo=self._first)
-        while self._limit + RECENT < len(atlas) and self._has_driven_from(self._limit):
+        while self._limit < len(atlas) and self._has_left(self._limit):
             self._limit += 1
         return self._limit
 
@@ -81,10 +87,11 @@ class Recency:
         here, there = self._frame and self._frame.pose, self._atlas.keyframe(keyframe).pose
         if not here or not there or keyframe < self._first:
             return 0.0
-        driven = self._driven - self._driven_at[keyframe - self._first]
+        driven = self._driven - self._made_at[keyframe - self._first][0]
         return math.dist(here.position, there.position) - POSE_SLACK - drift * driven
 
-    def _has_driven_from(self, keyframe: int) -> bool:
-        if self._frame is None or self._frame.pose is None:
-            return True
-        return self._driven - self._driven_at[keyframe - self._first] >= SHORTEST_LOOP
+    def _has_left(self, keyframe: int) -> bool:
+        driven, steps = self._made_at[keyframe - self._first]
+        has_no_odometry = self._frame is None or self._frame.pose is None
+        is_far = has_no_odometry or self._driven - driven >= SHORTEST_LOOP
+        return is_far and self._steps - steps >= RECENT

@@ -9,7 +9,14 @@ import numpy as np
 from ppv_ros.arrays import Floats
 from ppv_ros.features.features import Describer
 from ppv_ros.mapping.atlas import Atlas
-from ppv_ros.recognition.confidence import best_first, default_weights, log_odds, probabilities
+from ppv_ros.recognition.confidence import (
+    against_the_rest,
+    best_first,
+    default_weights,
+    level_twins,
+    log_odds,
+    probabilities,
+)
 from ppv_ros.recognition.contenders import Clues, Field
 from ppv_ros.recognition.query import FEWEST_FEATURES, Query
 from ppv_ros.recognition.roll import rolls_to_try, settled_roll
@@ -102,7 +109,10 @@ class Recogniser:
         if verdict.confidence < LOSES_HOLD:
             return verdict
         best = verdict.guesses[0].keyframe
-        keeps_hold = held in self.atlas.graph.around(best)
+        # Past the end of the map, its last views go on matching best for a while.
+        keeps_hold = held in self.atlas.graph.around(best) and not self.atlas.graph.is_near_end(
+            best
+        )
         if keeps_hold or verdict.confidence >= TAKES_HOLD:
             self._held = best
         return verdict._replace(keeps_hold=keeps_hold)
@@ -142,13 +152,18 @@ class Recogniser:
         contenders = field.contenders()
         forms = [(c.clues, c.unrivalled, c.clues.without_history()) for c in contenders]
         odds, unrivalled, own = log_odds(np.array(forms), self.weights).T
-        shared, alone = (
-            probabilities(odds).tolist(),
-            probabilities(unrivalled[:, None])[:, 0].tolist(),
-        )
-        order = best_first(np.array(shared)).tolist()
+        alone = probabilities(unrivalled[:, None])[:, 0]
+        level = level_twins(own, alone, np.array([c.clues.gain for c in contenders]))
+        shared, own = probabilities(odds - own + level), against_the_rest(level)
+        order = best_first(shared).tolist()
         guesses = tuple(
-            Guess(int(keyframes[contenders[i].view]), shared[i], alone[i], contenders[i].clues, i)
+            Guess(
+                int(keyframes[contenders[i].view]),
+                float(shared[i]),
+                float(alone[i]),
+                contenders[i].clues,
+                i,
+            )
             for i in order
         )
         view, best = contenders[order[0]].view, guesses[0].keyframe

@@ -10,7 +10,7 @@ import numpy as np
 from ppv_ros.arrays import Array, Floats, Ints, Longs
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.matching import Crowd
-from ppv_ros.recognition.query import STILL_PIXELS, Query
+from ppv_ros.recognition.query import Query
 from ppv_ros.recognition.verification import Verified, verify
 from ppv_ros.recognition.voting import Votes, keyframe_votes, place_votes, vote
 from ppv_ros.stopwatch import Stopwatch
@@ -49,9 +49,7 @@ class Searcher:
         keyframes = self.shortlist(votes, limit, shortlist_length(limit), expected)
         stopwatch.lap("votes")
         verified = self.verify(query, trust, keyframes)
-        for view in np.flatnonzero((verified.shift < STILL_PIXELS) & (verified.size > 0)).tolist():
-            if query.sees_only_a_fixture(verified, view):
-                verified.dismiss(view)
+        query.dismiss_fixtures(verified, lambda view: self.atlas.view(keyframes[view]))
         stopwatch.lap("cliques")
         places = self.atlas.keyframes["place"][keyframes]
         return Candidates(keyframes, places, verified, trust, limit, votes.postings_read)
