@@ -20,6 +20,7 @@ ADVICE = {
     Reason.TOO_FEW_FEATURES: "Too little to see. Check the lens, the light and the exposure.",
     Reason.NO_MATCH: "Nothing in the map looks like this. Map it, in these conditions.",
     Reason.LOW_CONFIDENCE: "Only faintly like the map. Map it again, in these conditions.",
+    Reason.UNCONFIRMED: "Likely, but never sure. Map it again, in these conditions.",
     Reason.LOOK_ALIKE: "Several places fit. Map more of what tells them apart.",
     Reason.ODOMETRY_DISAGREES: "The odometry contradicts the match. Check it for jumps.",
 }

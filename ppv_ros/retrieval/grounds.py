@@ -14,6 +14,7 @@ import numpy as np
 from ppv_ros.arrays import Floats
 from ppv_ros.config import Config
 from ppv_ros.mapping.atlas import Atlas
+from ppv_ros.recognition.answers import FIRST_VIEW_CAUTION
 from ppv_ros.recognition.recogniser import Guess
 
 CONTENDERS = 6
@@ -21,9 +22,10 @@ SQUARE = 16  # working pixels. Support is the count of such squares that hold an
 NO_PLACE = 8  # the support that "none of these" is given
 UNSEEN_RIVAL = 16  # the support assumed of each rival that a small map is short of
 SAFE_LEAD = 2.7  # over a rival's support. Streets that were built alike have reached 2.6
-# A contender's share grows as this power of its support, so that lead gives the default threshold.
-_THRESHOLD = Config.model_fields["threshold"].default
-STEEPNESS = math.log(_THRESHOLD / (1 - _THRESHOLD), SAFE_LEAD)
+# Each answer is a first view. A contender's share grows as this power of its support, so that the
+# safe lead leaves just the doubt that a first view is allowed by default.
+ALLOWED_DOUBT = (1 - Config.model_fields["threshold"].default) / FIRST_VIEW_CAUTION
+STEEPNESS = math.log(1 / ALLOWED_DOUBT - 1, SAFE_LEAD)
 
 
 def contenders(ranking: Iterable[int], atlas: Atlas) -> list[int]:

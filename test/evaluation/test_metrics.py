@@ -8,7 +8,7 @@ from ppv_ros import Match, State
 from ppv_ros.evaluation import metrics
 from ppv_ros.evaluation.calibration import expected_calibration_error
 from ppv_ros.evaluation.replay import Answer, Shot
-from ppv_ros.evaluation.stretches import weak_stretches
+from ppv_ros.evaluation.stretches import ADVICE, weak_stretches
 from ppv_ros.evaluation.truth import IndexTruth
 from ppv_ros.recognition.match import Reason
 
@@ -76,3 +76,7 @@ def test_stretches_bridge_short_gaps_ignore_blinks_and_name_their_cause():
 
     assert spans(closes_loops=False) == [(20, 26, "no_match"), (100, 109, "unmapped")]
     assert spans(closes_loops=True) == [(20, 26, "no_match")]
+
+
+def test_every_reason_has_its_advice():
+    assert set(Reason) - set(ADVICE) == {Reason.NONE}
