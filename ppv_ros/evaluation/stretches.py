@@ -22,6 +22,7 @@ ADVICE = {
     Reason.LOW_CONFIDENCE: "Only faintly like the map. Map it again, in these conditions.",
     Reason.UNCONFIRMED: "Likely, but never sure. Map it again, in these conditions.",
     Reason.LOOK_ALIKE: "Several places fit. Map more of what tells them apart.",
+    Reason.TOO_RECENT: "Matched only where the robot has just been. Drive a longer loop.",
     Reason.ODOMETRY_DISAGREES: "The odometry contradicts the match. Check it for jumps.",
 }
 
