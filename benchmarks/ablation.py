@@ -12,7 +12,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from common import DATA, cpu_time, images, mapped, print_table, recall, walk
+from common import DATA, cpu_time, images, mapped, plot, print_table, recall, walk
 
 from ppv_ros import Config, Localiser, MapBuilder
 from ppv_ros.features.picture import Picture
@@ -140,15 +140,7 @@ def budgets(path):
         ("share", "kB a keyframe", *curves), zip(shares, sizes, *curves.values(), strict=True)
     )
     if path:
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(6, 3.2), layout="constrained")
-        axes = figure.subplots()
-        for name, recalls in curves.items():
-            axes.plot(sizes, recalls, "o-", label=name)
-        axes.set(xlabel="budget, kB a keyframe", ylabel="single-frame R@1", xlim=(0, None))
-        axes.legend()
-        figure.savefig(path)
+        plot(path, sizes, curves, xlabel="budget, kB a keyframe", ylabel="single-frame R@1")
 
 
 def recordings():
@@ -174,9 +166,9 @@ def turned():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--plot")
-    plot = parser.parse_args().plot
+    path = parser.parse_args().plot
     limit_threads(1)
     ablation()
-    budgets(plot)
+    budgets(path)
     recordings()
     turned()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from matplotlib.figure import Figure
 
 from ppv_ros import Config, Frame, Map, MapBuilder
 from ppv_ros.mapping.survey import survey
@@ -91,3 +92,13 @@ def print_table(header, rows):
     for row in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(f"{c:.3g}" if isinstance(c, float) else str(c) for c in row), "|")
     print(flush=True)
+
+
+def plot(path, xs, curves, **axis_settings):
+    figure = Figure(figsize=(6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for name, ys in curves.items():
+        axes.plot(xs, ys, "o-", label=name)
+    axes.set(**axis_settings)
+    axes.legend()
+    figure.savefig(path)

@@ -17,7 +17,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 from baselines import baselines
-from common import DATA, VGA, cpu_time, crowded_map, images, orb_time, print_table, recall, walk
+from common import (
+    DATA,
+    VGA,
+    cpu_time,
+    crowded_map,
+    images,
+    orb_time,
+    plot,
+    print_table,
+    recall,
+    walk,
+)
 
 from ppv_ros import Config, Localiser, LoopCloser
 from ppv_ros.threads import limit_threads
@@ -128,18 +139,6 @@ def commands(size, folder):
     print_table(("command", "wall time, s"), rows)
 
 
-def plot(sizes, curve, path):
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6, 3.2), layout="constrained")
-    axes = figure.subplots()
-    for name, orbs in curve.items():
-        axes.semilogx(sizes, orbs, "o-", label=name)
-    axes.set(xlabel="keyframes in the map", ylabel="mean frame, ORBs", ylim=(0, None))
-    axes.legend()
-    figure.savefig(path)
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs="+", default=[200, 1000, 10_000, 100_000])
@@ -154,7 +153,8 @@ def main():
         if "sizes" in options.only:
             curve = by_map_size(options.sizes, folder)
             if options.plot:
-                plot(options.sizes, curve, options.plot)
+                labels = {"xlabel": "keyframes in the map", "ylabel": "mean frame, ORBs"}
+                plot(options.plot, options.sizes, curve, xscale="log", ylim=(0, None), **labels)
         parts = {
             "images": lambda: by_image_size(folder),
             "baselines": lambda: beside_baselines(folder),

@@ -6,7 +6,7 @@ from ppv_ros.features.picture import Picture, original_pixels
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.match import Match, Reason, Rival, State
 from ppv_ros.recognition.query import FEWEST_FEATURES
-from ppv_ros.recognition.recogniser import Verdict
+from ppv_ros.recognition.verdict import Verdict
 from ppv_ros.stopwatch import Stopwatch
 
 PLAUSIBLE = 0.2  # under this, the best guess is no match at all

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ppv_ros.arrays import Array
-from ppv_ros.recognition.contenders import Clues
+from ppv_ros.recognition.contenders import Clues, Contender
 
 WEIGHTS = Path(__file__).with_name("confidence.json")
 LONG_SHOT = 0.4
@@ -23,6 +23,15 @@ TERMS = ("bias", *Clues._fields)
 def default_weights() -> Array:
     weights = json.loads(WEIGHTS.read_text(encoding="utf-8"))
     return np.array([weights[term] for term in TERMS])
+
+
+def confidences(contenders: Sequence[Contender]) -> tuple[Array, Array, Array]:
+    """Each one's probability; what that would be with no rival; its log odds with no history."""
+    forms = [(c.clues, c.unrivalled, c.clues.without_history()) for c in contenders]
+    odds, unrivalled, own = log_odds(np.array(forms), default_weights()).T
+    alone = probabilities(unrivalled[:, None])[:, 0]
+    level = level_twins(own, alone, np.array([c.clues.gain for c in contenders]))
+    return probabilities(odds - own + level), alone, against_the_rest(level)
 
 
 def log_odds(clues: Sequence[Clues] | Array, weights: Array) -> Array:

@@ -42,7 +42,7 @@ class Clues(NamedTuple):
     closeness: float  # of the clique's descriptors: a few close ones are a repeated object
     chance_size: float  # of the typical clique that is elsewhere
     smallness: float  # of the map, which then cannot tell what is common
-    # Each of these is 0 unless earlier views led here alone, and this one does not deny it.
+    # Each of these is scaled by `Field._followed`.
     sureness: float = 0.0  # how sure of themselves those views were, on average
     anchor: float = 0.0  # the surest of them, fading
     sureness_in_corridor: float = 0.0  # the first, for as far as there is no falloff
@@ -104,11 +104,8 @@ class Field:
 
     def _clues(self, view: int, links: Array) -> tuple[Clues, Clues]:
         found, trail, elsewhere = self._candidates.verified, self._trails[view], np.isinf(links)
-        gain, score, likeness = (
-            float(self.gains[view]),
-            float(self._scores[view]) + 0.1,
-            float(self._likeness[view]),
-        )
+        gain, likeness = float(self.gains[view]), float(self._likeness[view])
+        score = float(self._scores[view]) + 0.1
         chance_score, chance_size, chance_likeness = self._chance.tolist()
         least = max(1.5 * (gain - UNDENIABLE), -5.0)
 
@@ -116,18 +113,12 @@ class Field:
             return max(math.log(own / others.max(initial=chance, where=where)), least)
 
         falloff = _unit(lead(score, self._scores, chance_score, links >= FAR))
-        support_lead = trail.support - self._support.max(initial=0, where=elsewhere)
-        followed = _unit(support_lead / 2) * _unit(2 * gain) * trail.continuity(gain)
-        sureness = followed * math.sqrt(trail.sureness)
-        # A loose image has no neighbours, which says nothing against it.
-        lonely = len(self._graph.around(self.keyframes[view])) == 1
-        beside = (
-            math.sqrt(score * chance_score)
-            if lonely
-            else self._scores.max(initial=0.1, where=links == 1)
-        )
+        beside = self._scores.max(initial=0.1, where=links == 1)
+        if not self._graph.linked([self.keyframes[view]]):
+            beside = math.sqrt(score * chance_score)  # a loose image has nothing to back it
         trust = self._candidates.trust[found.matches(view)[0]].sum()
         keyframes = max(self._candidates.searched, SMALLEST_MAP)
+        followed = self._followed(view, elsewhere)
         clues = Clues(
             gain=gain,
             lead=lead(score, self._scores, chance_score, elsewhere),
@@ -138,15 +129,22 @@ class Field:
             closeness=min(math.log(found.weight[view] / trust), MOST_CLOSENESS),
             chance_size=math.log(chance_size),
             smallness=max(math.log(SMALL_MAP / keyframes), 0.0) * (1 - _unit(gain - OVERWHELMING)),
-            sureness=sureness,
+            sureness=followed * math.sqrt(trail.sureness),
             anchor=followed * trail.anchor,
-            sureness_in_corridor=sureness * (1 - falloff),
+            sureness_in_corridor=followed * math.sqrt(trail.sureness) * (1 - falloff),
             followed_blindly=followed * (1 - _unit(gain)),
         )
         margin = math.log(score / chance_score) - CHANCE_GAIN
-        return clues, clues._replace(
-            lead=max(margin, clues.lead), falloff=max(_unit(margin), falloff)
-        )
+        alone = clues._replace(lead=max(margin, clues.lead), falloff=max(_unit(margin), falloff))
+        return clues, alone
+
+    def _followed(self, view: int, elsewhere: Flags) -> float:
+        """From 0 to 1: earlier views led here and nowhere else, and this one does not deny it."""
+        if len(self._graph.linked([self.keyframes[view]])) < 2:
+            return 0.0  # a trail stays at a dead end while the robot drives on, off the map
+        trail, gain = self._trails[view], float(self.gains[view])
+        lead = trail.support - self._support.max(initial=0, where=elsewhere)
+        return _unit(lead / 2) * _unit(2 * gain) * trail.continuity(gain)
 
     def _best_frame(self, near: Flags) -> int:
         """The view with the most likelihood on it and beside it."""

@@ -12,7 +12,7 @@ from ppv_ros.recognition.answers import answer
 from ppv_ros.recognition.clock import Clock, nanoseconds
 from ppv_ros.recognition.match import Match, Reason, State
 from ppv_ros.recognition.methods import method_for
-from ppv_ros.recognition.recogniser import Verdict
+from ppv_ros.recognition.verdict import Verdict
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.threads import allowance
 from ppv_ros.words.practice import practice_image

@@ -19,7 +19,8 @@ from ppv_ros.recognition.clock import Clock, frame_of
 from ppv_ros.recognition.match import Match, Reason, State
 from ppv_ros.recognition.query import FEWEST_FEATURES, Query
 from ppv_ros.recognition.recency import Recency
-from ppv_ros.recognition.recogniser import Recogniser, Verdict
+from ppv_ros.recognition.recogniser import Recogniser
+from ppv_ros.recognition.verdict import Verdict
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.threads import allowance
 from ppv_ros.words.practice import practice_image

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from ppv_ros.mapping.atlas import Atlas
-from ppv_ros.recognition.recogniser import Method, Recogniser
+from ppv_ros.recognition.recogniser import Recogniser
+from ppv_ros.recognition.verdict import Method
 
 
 def method_for(atlas: Atlas) -> Method:

@@ -15,7 +15,7 @@ from ppv_ros.arrays import Floats
 from ppv_ros.config import Config
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.answers import FIRST_VIEW_CAUTION
-from ppv_ros.recognition.recogniser import Guess
+from ppv_ros.recognition.verdict import Guess
 
 CONTENDERS = 6
 SQUARE = 16  # working pixels. Support is the count of such squares that hold an inlier

@@ -9,7 +9,7 @@ import numpy as np
 from ppv_ros.features.features import Describer
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.query import FEWEST_FEATURES
-from ppv_ros.recognition.recogniser import Verdict
+from ppv_ros.recognition.verdict import Verdict
 from ppv_ros.retrieval.encodings import ENCODINGS
 from ppv_ros.retrieval.grounds import contenders, guesses
 from ppv_ros.retrieval.ransac import Stored, Verifier
