@@ -5,7 +5,7 @@ from __future__ import annotations
 from ppv_ros.features.picture import Picture, original_pixels
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.match import Match, Reason, Rival, State
-from ppv_ros.recognition.query import FEWEST_FEATURES
+from ppv_ros.recognition.query import FEWEST_FEATURES, FEWEST_INLIERS
 from ppv_ros.recognition.verdict import Verdict
 from ppv_ros.stopwatch import Stopwatch
 
@@ -61,7 +61,9 @@ def answer(
 
 def _state(verdict: Verdict, threshold: float) -> tuple[State, Reason]:
     best = verdict.guesses[0]
-    if 1 - best.confidence <= (1 - threshold) / (1 if verdict.keeps_hold else FIRST_VIEW_CAUTION):
+    doubt, allowed = 1 - best.confidence, 1 - threshold
+    finds = doubt <= allowed / FIRST_VIEW_CAUTION and len(verdict.points) >= FEWEST_INLIERS
+    if finds or (verdict.keeps_hold and doubt <= allowed):
         return State.RECOGNISED, Reason.NONE
     if sum(guess.alone >= FITS for guess in verdict.guesses) > 1:
         return State.AMBIGUOUS, Reason.LOOK_ALIKE

@@ -18,6 +18,8 @@ CONTENDERS = 3
 NEAR = 3  # links within which a view may stand in as the best frame
 FAR = 5  # links from which a true match should have faded
 BESIDE = {0: 1.0, 1: 0.8, 2: 0.4}  # by links, how well a frame stands for another
+SUPPORT_WEIGHT = 3.0
+ZOOM_COST = 4.0  # a frame that shows the scene at another size was taken further away
 PLACE_SHARE = 0.15  # an exponent: how much the place's other views add to a view's score
 # What an unrelated view gets, where the map is too small to show it: score, size and likeness.
 CHANCE = np.array([0.7, 9.0, 3.0])
@@ -150,9 +152,8 @@ class Field:
         """The view with the most likelihood on it and beside it."""
         # Near things break a clique by their parallax, yet they tell best which frame is closest.
         views, zoom = np.flatnonzero(near), self._candidates.verified.zoom
-        closeness = (
-            2 * self.merits[views] + 3 * np.log(self._likeness[views]) - 1.5 * np.abs(zoom[views])
-        )
+        closeness = 2 * self.gains[views] + SUPPORT_WEIGHT * self._support[views]
+        closeness += 3 * np.log(self._likeness[views]) - ZOOM_COST * np.abs(zoom[views])
         likelihoods = np.exp(closeness - closeness.max()).tolist()
         keyframes = [self.keyframes[view] for view in views]
 

@@ -23,6 +23,8 @@ from ppv_ros.words.triplets import (
 PADDING = LANES  # the second layer is searched this many keys at a time
 POSTINGS_A_BUCKET = 6
 PLACE_BITS = MAX_PLACE_ID.bit_length()
+MOST_WAITING = 2000  # keyframes
+SLAB = 1 << 22  # keys; a large index is merged a slab at a time, to need little spare memory
 GROWTH = 12  # a segment is merged into its elder once it is this close in size
 
 
@@ -47,9 +49,15 @@ class Segment(NamedTuple):
         tails[: len(keys)] = keys
         return cls(shift, np.searchsorted(keys, bounds).astype(np.uint32), tails, postings)
 
+    def between(self, first: int, end: int) -> tuple[Keys, Postings]:
+        """The keys and postings in a range of keys, whose ends are multiples of 2**16."""
+        starts = self.starts[first >> self.shift : (end >> self.shift) + 1]
+        heads = first + (np.arange(len(starts) - 1, dtype=np.uint32) << self.shift)
+        rows = slice(starts[0], starts[-1])
+        return np.repeat(heads, np.diff(starts)) | self.tails[rows], self.postings[rows]
+
     def keys(self) -> Keys:
-        heads = np.arange(len(self.starts) - 1, dtype=np.uint32) << self.shift
-        return np.repeat(heads, np.diff(self.starts)) | self.tails[:-PADDING]
+        return self.between(0, 1 << 32)[0]
 
 
 def shift_for(postings: int, key_count: int) -> int:
@@ -81,6 +89,8 @@ class Index:
             self._first_waiting = keyframe
         self._waiting.append((keys, postings))
         self._is_whole = False
+        if len(self._waiting) >= MOST_WAITING:
+            self._pack_waiting()
 
     def segments(self, limit: int) -> list[Segment]:
         """Segments that hold every keyframe below `limit`. Later ones wait, and join in batches."""
@@ -97,12 +107,22 @@ class Index:
     def whole(self, place_of: Ints) -> Segment:
         """Become one segment, in which a triplet that a landmark pair showed again has a count."""
         if not self._is_whole:
-            keys, postings = self.triplets()
-            self._segments, self._waiting = [], []
-            if len(np.unique(place_of)) < len(place_of):
-                keys, postings = _counted(keys, postings, place_of)
-            self._segments, self._is_whole = [Segment.of(keys, postings, self.key_count)], True
+            self._pack_waiting()
+            room = sum(len(segment.postings) for segment in self._segments)
+            keys, postings, size = np.empty(room, np.uint32), np.empty(room, np.uint64), 0
+            has_tracks = len(np.unique(place_of)) < len(place_of)
+            for first in range(0, self.key_count, SLAB):
+                slab = _merged([s.between(first, first + SLAB) for s in self._segments])
+                slab = _counted(*slab, place_of) if has_tracks and len(slab[0]) else slab
+                rows, size = slice(size, size + len(slab[0])), size + len(slab[0])
+                keys[rows], postings[rows] = slab
+            self._segments = [Segment.of(keys[:size], postings[:size], self.key_count)]
+            self._is_whole = True
         return self._segments[0]
+
+    def _pack_waiting(self) -> None:
+        self._segments.append(Segment.of(*_merged(self._waiting), self.key_count))
+        self._waiting = []
 
     def triplets(self) -> tuple[Keys, Postings]:
         """Everything, sorted by key."""

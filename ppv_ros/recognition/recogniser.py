@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppv_ros.features.features import Describer
 from ppv_ros.mapping.atlas import Atlas
-from ppv_ros.recognition.query import FEWEST_FEATURES, Query
+from ppv_ros.recognition.query import FEWEST_FEATURES, FEWEST_INLIERS, Query
 from ppv_ros.recognition.roll import rolls_to_try, settled_roll
 from ppv_ros.recognition.search import Searcher
 from ppv_ros.recognition.sequence import SequenceFilter
@@ -60,7 +60,9 @@ class Recogniser:
         best, graph = verdict.guesses[0].keyframe, self.atlas.graph
         # Past the end of the map, its last views go on matching best for a while.
         keeps_hold = held in graph.around(best) and not graph.is_near_end(best)
-        if keeps_hold or verdict.confidence >= TAKES_HOLD:
+        if keeps_hold or (
+            verdict.confidence >= TAKES_HOLD and len(verdict.points) >= FEWEST_INLIERS
+        ):
             self._held = best
         return verdict._replace(keeps_hold=keeps_hold)
 
