@@ -147,12 +147,14 @@ def recordings():
     rows = []
     for names in (["day_right"], ["night_right"], ["day_right", "night_right"]):
         place_map = mapped(*map(walk, names))
-        matches = single_frames(place_map, walk("day_left"))
-        found = sum(recall(matches, recording) for recording in range(len(names)))
-        rows.append(
-            (" + ".join(names), found, len(place_map.places), place_map.info()["bytes"] // 1000)
-        )
-    print_table(("map", "day_left R@1", "places", "kB"), rows)
+        figures = []
+        for config in (Config(), Config(single_frame=True)):
+            matches = list(map(Localiser(place_map, config).locate, walk("day_left")))
+            right = np.array([abs(m.match_frame - n) <= 3 for n, m in enumerate(matches)])
+            figures += [right.mean(), (right & [m.place_id is not None for m in matches]).mean()]
+        size = place_map.info()["bytes"] // 1000
+        rows.append((" + ".join(names), *figures, len(place_map.places), size))
+    print_table(("map", "R@1", "recognised", "single R@1", "recognised", "places", "kB"), rows)
 
 
 def turned():

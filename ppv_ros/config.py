@@ -52,7 +52,7 @@ class Config(BaseModel):
         ge=0.5,
         le=1,
         description="The confidence that `recognised` needs. With no sure view just before, "
-        "a frame may have only a tenth as much doubt.",
+        "a frame may have only a twentieth as much doubt.",
     )
     single_frame: bool = Field(
         default=False, description="Answer each frame alone, with no sequence filter."

@@ -15,7 +15,7 @@ from ppv_ros.evaluation.plots import reliability_plot
 from ppv_ros.recognition.confidence import TERMS, WEIGHTS
 from ppv_ros.threads import limit_threads
 
-SURE = 0.99  # what a frame needs to be recognised by itself
+SURE = 0.99
 RENDERED = ("photo walls", "streets")
 
 

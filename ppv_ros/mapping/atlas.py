@@ -20,6 +20,7 @@ from ppv_ros.words.model import Model
 from ppv_ros.words.observations import Observations
 from ppv_ros.words.triplets import key_count
 
+VIEWS_A_PASS = 3  # one pass gives a place at most this many, so that places stay small
 SHARED_FRAMES = ("", "map", "earth")  # all others start anew with each recording
 
 SCHEMAS: dict[str, Schema] = {

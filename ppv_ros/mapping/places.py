@@ -8,14 +8,13 @@ from ppv_ros.config import Config
 from ppv_ros.errors import InputError
 from ppv_ros.features.bursts import aggregate, find_bursts
 from ppv_ros.limits import MAX_KEYFRAMES, MAX_PLACE_ID
-from ppv_ros.mapping.atlas import Atlas, Recording, checked_label
+from ppv_ros.mapping.atlas import VIEWS_A_PASS, Atlas, Recording, checked_label
 from ppv_ros.mapping.keyframes import Sighting
 from ppv_ros.mapping.tracks import track
 from ppv_ros.recognition.query import FEWEST_INLIERS, Query
 from ppv_ros.words.observations import Observations
 from ppv_ros.words.triplets import STORED_NEIGHBOURS, Pairs, view_triplets
 
-VIEWS_A_PASS = 3  # one pass gives a place at most this many, so that places stay small
 MOST_VIEWS = 24  # of a route's place, over all visits
 SAME_PLACE = 0.008  # the least agreement of a view with its place's first
 

@@ -12,7 +12,7 @@ from ppv_ros.stopwatch import Stopwatch
 PLAUSIBLE = 0.2  # under this, the best guess is no match at all
 # Look-alikes, such as two bus stops, fool single views. So it takes more to find a place than to
 # keep it.
-FIRST_VIEW_CAUTION = 10
+FIRST_VIEW_CAUTION = 20
 FITS = 0.5  # a place that would be this likely with no rival
 
 

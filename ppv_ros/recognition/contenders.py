@@ -19,7 +19,7 @@ NEAR = 3  # links within which a view may stand in as the best frame
 FAR = 5  # links from which a true match should have faded
 BESIDE = {0: 1.0, 1: 0.8, 2: 0.4}  # by links, how well a frame stands for another
 SUPPORT_WEIGHT = 3.0
-ZOOM_COST = 4.0  # a frame that shows the scene at another size was taken further away
+ZOOM_COST = 5.0  # a frame that shows the scene at another size was taken further away
 PLACE_SHARE = 0.15  # an exponent: how much the place's other views add to a view's score
 # What an unrelated view gets, where the map is too small to show it: score, size and likeness.
 CHANCE = np.array([0.7, 9.0, 3.0])

@@ -14,7 +14,7 @@ from ppv_ros.stopwatch import Stopwatch
 
 CONVINCING = 0.95  # a guess this likely needs no other roll, and sets the next frame's
 BETTER_THAN_LUCK = 0.3
-TAKES_HOLD, LOSES_HOLD = 0.99, 0.75  # confidences
+TAKES_HOLD, LOSES_HOLD = 0.995, 0.75  # confidences
 
 
 class Recogniser:

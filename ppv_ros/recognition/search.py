@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppv_ros.arrays import Array, Floats, Ints, Longs
-from ppv_ros.mapping.atlas import Atlas
+from ppv_ros.mapping.atlas import VIEWS_A_PASS, Atlas
 from ppv_ros.recognition.matching import Crowd
 from ppv_ros.recognition.query import Query
 from ppv_ros.recognition.verification import Verified, verify
@@ -46,7 +46,9 @@ class Searcher:
         """Search the keyframes below `limit`. The `expected` ones need no votes."""
         trust = self.trust(query, limit)
         votes = self.vote(query, trust, limit)
-        keyframes = self.shortlist(votes, limit, shortlist_length(limit), expected)
+        # Where places were learnt from several visits, as many of them still get their turn.
+        visits = min(max(len(self.atlas) / len(self.atlas.graph.views) / VIEWS_A_PASS, 1), 2)
+        keyframes = self.shortlist(votes, limit, int(visits * shortlist_length(limit)), expected)
         stopwatch.lap("votes")
         verified = self.verify(query, trust, keyframes)
         query.dismiss_fixtures(verified, lambda view: self.atlas.view(keyframes[view]))
