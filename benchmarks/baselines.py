@@ -31,11 +31,11 @@ class BowRansac:
         theirs, their_descriptors = self._views[view]
         nearest = self._matcher.knnMatch(descriptors, their_descriptors, 2)
         good = [first for first, second in nearest if first.distance < 0.8 * second.distance]
-        if len(good) < 10:
+        if len(good) < 8:
             return 0
         here = np.float32([keypoints[match.queryIdx].pt for match in good])
         there = np.float32([theirs[match.trainIdx].pt for match in good])
-        inliers = cv2.findFundamentalMat(here, there, cv2.FM_RANSAC, 3, 0.99)[1]
+        inliers = cv2.findFundamentalMat(here, there, cv2.USAC_FAST, 3, 0.99, 200)[1]
         return 0 if inliers is None else int(inliers.sum())
 
     def _histogram(self, descriptors):
@@ -55,7 +55,9 @@ class BowRansac:
 def baselines(images):
     return {
         "ORB + BoW + RANSAC, top 10": BowRansac(cv2.ORB_create(1000), cv2.NORM_HAMMING, 10, images),
-        "SIFT + BoW + RANSAC, top 50": BowRansac(cv2.SIFT_create(1000), cv2.NORM_L2, 50, images),
+        "SIFT + BoW + RANSAC, top 50": BowRansac(
+            cv2.SIFT_create(1000, contrastThreshold=0.01), cv2.NORM_L2, 50, images
+        ),
     }
 
 

@@ -25,8 +25,8 @@ def mapped(folder):
     return map_of(frames_of(folder))
 
 
-def recall(places, frames):
-    matches = answers(places, frames, single_frame=True)
+def recall(places, frames, single_frame=True):
+    matches = answers(places, frames, single_frame=single_frame)
     guesses = np.array([match.match_frame for match in matches], float)
     return np.mean(np.abs(guesses - [frame.index for frame in frames]) <= TOLERANCE)
 
@@ -57,4 +57,5 @@ def test_day_and_night_together_do_as_well_as_either_in_fewer_bytes(data):
     day, night, left = mapped(data / DAY), mapped(data / NIGHT), frames_of(data / LEFT)
     both = map_of(frames_of(data / NIGHT), extend=day)
     assert both.info()["bytes"] < day.info()["bytes"] + night.info()["bytes"]
-    assert recall(both, left) >= max(recall(day, left), recall(night, left))
+    together, *alone = (recall(places, left, single_frame=False) for places in (both, day, night))
+    assert together >= max(alone)
