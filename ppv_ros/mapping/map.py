@@ -110,7 +110,11 @@ def starting_atlas(config: Config, extend: Map | None) -> tuple[Atlas, Config]:
     thumbnails = config.thumbnails and (
         "thumbnails" in config.model_fields_set or bool(len(atlas.thumbnails))
     )
-    return atlas.copy(), config.replace(features=atlas.model.features, thumbnails=thumbnails)
+    atlas = atlas.copy()
+    if not thumbnails:
+        nothing = np.zeros(len(atlas.thumbnails), np.bool_)
+        atlas.keep_rows("thumbnails", nothing, np.zeros(len(atlas), np.int64))
+    return atlas, config.replace(features=atlas.model.features, thumbnails=thumbnails)
 
 
 def finished(atlas: Atlas, config: Config) -> Map:

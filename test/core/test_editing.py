@@ -175,3 +175,10 @@ def test_a_map_keeps_its_own_vocabulary_and_merges_with_no_other(saved):
     assert map_of(first_walk()[40:42], extend=older).atlas.model.same_as(atlas.model)
     with pytest.raises(InputError, match="vocabularies differ"):
         merged(short_map(), older)
+
+
+def test_extending_without_thumbnails_leaves_out_the_old_ones_too(saved, other_walk):
+    old = short_map()
+    extended = saved(map_of(other_walk, extend=old, thumbnails=False))
+    assert old.thumbnail(0) is not None
+    assert all(extended.thumbnail(number) is None for number in range(len(extended)))
