@@ -17,6 +17,7 @@ from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.threads import allowance, in_parallel
 from ppv_ros.words.triplets import QUERY_NEIGHBOURS, Pairs
 
+EXPECTED = 8  # keyframes verified on the sequence filter's word alone
 FEWEST_PAIRS = 400  # η is at least this, or a bare wall's few chance votes would win
 CROWD_STALENESS = 1.15  # a growing map is sampled again once it is this much larger
 
@@ -43,11 +44,12 @@ class Searcher:
     def search(
         self, query: Query, limit: int, expected: Sequence[int], stopwatch: Stopwatch
     ) -> Candidates:
-        """Search the keyframes below `limit`. The `expected` ones need no votes."""
+        """Search the keyframes below `limit`. The first `expected` ones need no votes."""
         trust = self.trust(query, limit)
         votes = self.vote(query, trust, limit)
         # Where places were learnt from several visits, as many of them still get their turn.
         visits = min(max(len(self.atlas) / len(self.atlas.graph.views) / VIEWS_A_PASS, 1), 2)
+        expected = expected[: int(visits * EXPECTED)]
         keyframes = self.shortlist(votes, limit, int(visits * shortlist_length(limit)), expected)
         stopwatch.lap("votes")
         verified = self.verify(query, trust, keyframes)

@@ -22,7 +22,6 @@ PACE_MEMORY, LEVEL_MEMORY, SURENESS_MEMORY = 0.8, 0.6, 0.85
 CERTAIN_ODDS = 8.0
 GENTLE_FALL, STEEP_FALL = 1.1, 1.9  # of the gain, below a trail's level
 TRAILS = 8  # kept from one view to the next
-EXPECTED = 8  # keyframes verified on the filter's word alone
 
 
 class Trail(NamedTuple):
@@ -84,7 +83,7 @@ class SequenceFilter:
 
     def expected(self, limit: int) -> list[int]:
         allowed = (keyframe for keyframe in self.trails if keyframe < limit)
-        return sorted(allowed, key=lambda keyframe: -self.trails[keyframe].support)[:EXPECTED]
+        return sorted(allowed, key=lambda keyframe: -self.trails[keyframe].support)
 
     def _support(self, keyframe: int) -> float:
         trail, gain = self.trails.get(keyframe), max(self._evidence.gains.get(keyframe, 0.0), 0.0)
