@@ -20,9 +20,10 @@ from rosbags.typesys.store import Typestore
 
 from ppv_ros.errors import InputError
 from ppv_ros.frame import NANOSECONDS
+from ppv_ros.limits import MAX_IMAGE_BYTES
 from ppv_ros.sources.kinds import bag_files
 from ppv_ros.sources.storage import mcap, ros1, sqlite
-from ppv_ros.sources.storage.base import MAX_RECORD_BYTES, Channel, Entry, Storage
+from ppv_ros.sources.storage.base import Channel, Entry, Storage
 
 TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
@@ -68,7 +69,7 @@ class Record(NamedTuple):
         if self.serialisation == "cdr" and self.data.startswith(_ZSTD_MAGIC):  # no CDR starts so
             with zstandard.ZstdDecompressor().stream_reader(self.data) as stream:
                 stated = zstandard.frame_content_size(self.data)
-                return stream.read(stated if 0 <= stated < MAX_RECORD_BYTES else MAX_RECORD_BYTES)
+                return stream.read(stated if 0 <= stated < MAX_IMAGE_BYTES else MAX_IMAGE_BYTES)
         return self.data
 
 

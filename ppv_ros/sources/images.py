@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import io
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-import PIL.Image
-import PIL.ImageOps
 from numpy.typing import NDArray
 
 from ppv_ros.errors import InputError
 from ppv_ros.frame import Image
-from ppv_ros.limits import MAX_IMAGE_PIXELS, MIN_IMAGE_SIDE, check_size
+from ppv_ros.limits import check_size
+from ppv_ros.sources.pictures import decode_picture, read_picture
 
-_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
-_GREY_MODES = ("L", "I", "I;16", "I;16B", "I;16L", "F")
 _HOT_PIXEL_PERCENT = 0.1
 
 
@@ -80,13 +76,13 @@ def decode(message: Any) -> Image:
 
 def read_image(path: Path) -> Image:
     """The grey picture in a file, turned as its EXIF orientation says. Raises `InputError`."""
-    return _to_8_bits(_read_picture(path))
+    return _to_8_bits(read_picture(path).grey)
 
 
 def read_mask(path: str | Path) -> Image:
     """A mask of any size: 0 where the picture is dark and is to be ignored, 255 elsewhere."""
     try:
-        picture = _read_picture(Path(path), min_side=1)
+        picture = read_picture(Path(path), min_side=1).grey
     except InputError as error:
         raise InputError(f"cannot read the mask {path}: {error}") from None
     kept = picture > picture.max() / 2
@@ -141,46 +137,16 @@ def _unpack(message: Any, layout: _Layout) -> NDArray[Any]:
 def _decode_compressed(message: Any) -> Image:
     if "compresseddepth" in message.format.lower():
         raise InputError("a compressedDepth image holds distances, not a picture")
+    try:
+        picture = decode_picture(message.data)
+    except InputError as error:
+        raise InputError(f"{error}; its format is given as {message.format[:80]!r}") from None
+    grey = _to_8_bits(picture.grey)
     # The format string is often wrong, so it only tells whether a grey payload is a mosaic.
     mosaic = _BAYER.get(message.format[: len("bayer_rggb")])
-    return _to_8_bits(_read_picture(io.BytesIO(message.data), mosaic=mosaic))
-
-
-def _read_picture(
-    file: Path | io.BytesIO, *, min_side: int = MIN_IMAGE_SIDE, mosaic: int | None = None
-) -> NDArray[Any]:
-    """Pillow, unlike OpenCV, gives the size before it decodes, and refuses half a JPEG."""
-    try:
-        with PIL.Image.open(file, formats=_FORMATS) as picture:
-            check_size(*picture.size, min_side)
-            was_grey = picture.mode in _GREY_MODES
-            if not was_grey and re.search(r";16|'RGB', 65535", str(picture.tile)):
-                return _read_deep_colour(file)
-            picture.draft("L", None)  # a JPEG's luma alone
-            PIL.ImageOps.exif_transpose(picture, in_place=True)
-            if picture.mode not in _GREY_MODES:
-                return cv2.cvtColor(np.asarray(picture.convert("RGB")), cv2.COLOR_RGB2GRAY)
-            pixels = np.array(picture)
-    except InputError:
-        raise
-    except PIL.Image.DecompressionBombError:
-        raise InputError(f"the image is over the limit of {MAX_IMAGE_PIXELS:,} pixels") from None
-    except PIL.UnidentifiedImageError:
-        raise InputError("it is not a JPEG, PNG, BMP, PNM, TIFF or WebP image") from None
-    except Exception as error:  # Pillow's parsers raise many kinds on damaged data
-        raise InputError(getattr(error, "strerror", None) or f"damaged image: {error}") from error
-    if mosaic is not None and was_grey:
-        return cv2.cvtColor(_to_8_bits(pixels), mosaic)
-    return pixels
-
-
-def _read_deep_colour(file: Path | io.BytesIO) -> NDArray[Any]:
-    """Pillow would keep the upper byte alone, which in 10-bit data is black."""
-    data = np.frombuffer(file.read_bytes() if isinstance(file, Path) else file.getvalue(), np.uint8)
-    pixels = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
-    if pixels is None:
-        raise InputError("damaged image")
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    if mosaic is None or picture.had_colour:
+        return grey
+    return _to_8_bits(cv2.cvtColor(grey, mosaic))
 
 
 def _to_8_bits(grey: NDArray[Any]) -> Image:

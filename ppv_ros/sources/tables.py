@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ppv_ros.errors import InputError
-
-MAX_TABLE_BYTES = 200_000_000
+from ppv_ros.limits import MAX_TABLE_BYTES
 
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?|nan|inf)", re.IGNORECASE)
 # A spreadsheet's #N/A, #REF! and the like are bad cells, to be refused, and not comments.

@@ -1,4 +1,5 @@
 import io
+import os
 import struct
 import zlib
 
@@ -127,6 +128,7 @@ def test_one_picture_is_the_same_from_a_file_and_from_each_kind_of_message(tmp_p
         (image(GREY, width=0), "too small"),
         (image(GREY, width=100_000, height=100_000), "over the limit"),
         (compressed(GREY, stated="16UC1; compressedDepth"), "distances"),
+        (compressed(GREY, ".ras", "h264"), "not a JPEG.*'h264'"),
     ],
 )
 def test_a_malformed_message_is_refused_with_its_cause(message, cause):
@@ -149,11 +151,27 @@ def test_a_damaged_payload_is_decoded_or_refused(suffix, position, damage):
     assert (grey.ndim, grey.dtype) == (2, np.uint8)
 
 
-def test_half_a_jpeg_is_refused(tmp_path):
-    whole = cv2.imencode(".jpg", RGB)[1].tobytes()
-    (tmp_path / "a.jpg").write_bytes(whole[: len(whole) // 2])
+@pytest.mark.parametrize("lost", [200, 1000])
+def test_a_jpeg_that_lacks_some_of_its_picture_is_refused(tmp_path, lost):
+    (tmp_path / "a.jpg").write_bytes(cv2.imencode(".jpg", RGB)[1].tobytes()[:-lost])
     with pytest.raises(InputError, match="damaged"):
         read_image(tmp_path / "a.jpg")
+
+
+@given(st.integers(0, 1000), st.integers(10, 100), st.sampled_from([1, 2]))
+def test_a_jpeg_that_lacks_only_its_end_marker_is_whole(seed, quality, lost):
+    pixels = picture(seed, (48, 64, 3))
+    whole = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].ravel()
+    message = compressed(pixels, stated="jpeg")
+    message.data = whole[:-lost]
+    assert np.array_equal(decode(message), cv2.imdecode(whole, cv2.IMREAD_GRAYSCALE))
+
+
+def test_a_huge_file_is_refused_by_its_length(tmp_path):
+    cv2.imwrite(str(tmp_path / "a.png"), GREY)
+    os.truncate(tmp_path / "a.png", 10**9)  # sparse
+    with pytest.raises(InputError, match="over the limit"):
+        read_image(tmp_path / "a.png")
 
 
 @pytest.mark.parametrize("side", [9_000, 60_000])

@@ -7,9 +7,7 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple, Protocol
 
-from ppv_ros.limits import MAX_IMAGE_PIXELS
-
-MAX_RECORD_BYTES = 8 * MAX_IMAGE_PIXELS + 2**20  # the largest image, in rgba16
+from ppv_ros.limits import MAX_IMAGE_BYTES
 
 
 class Channel(NamedTuple):
@@ -42,7 +40,7 @@ def read_exactly(stream: IO[bytes], size: int) -> bytes:
 
 
 def read_some(stream: IO[bytes], size: int) -> bytes:
-    if not 0 <= size <= MAX_RECORD_BYTES:
+    if not 0 <= size <= MAX_IMAGE_BYTES:  # no message that we read is larger than an image
         raise ValueError(f"a record of {size} bytes")
     return stream.read(size)
 
