@@ -1,4 +1,4 @@
-"""Writing a file so that a crash, a full disk or a second writer never leaves half of one."""
+"""Files: their names as text, and writing one so that nothing ever leaves half of it."""
 
 from __future__ import annotations
 
@@ -11,13 +11,22 @@ from pathlib import Path
 from ppv_ros.errors import InputError
 
 
+def printable(name: str) -> str:
+    """A file's name as valid text, whatever bytes it is made of."""
+    return os.fsencode(name).decode(errors="replace")
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a path to write to. It takes the place of `path` once it is whole and on the disk."""
+def replacing(path: Path, *, as_private_as: Path | None = None) -> Iterator[Path]:
+    """Yield a path to write to. It takes the place of `path` once it is whole and on the disk.
+
+    It keeps the old file's permissions. A new one has no more than the file `as_private_as`.
+    """
     target = path.resolve()  # through a link, not over it
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
-        draft.touch(exist_ok=False)
+        widest = as_private_as.stat().st_mode | 0o200 if as_private_as else 0o666
+        draft.touch(widest & 0o666, exist_ok=False)
         mode = (target if target.exists() else draft).stat().st_mode
         draft.chmod(mode | 0o200)  # a private file's draft is private too
         yield draft

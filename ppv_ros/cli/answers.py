@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ppv_ros.cli.outputs import as_text, csv_rows, is_stdout
-from ppv_ros.cli.terminal import counted, say, tracked
+from ppv_ros.cli.terminal import counted, place_name, say, tracked
 from ppv_ros.frame import Frame
 from ppv_ros.recognition.match import Match, State
 
@@ -73,9 +73,8 @@ def print_stretches(answers: Iterable[tuple[Frame, Match]]) -> None:
 
 
 def _verdict(match: Match) -> str:
-    if match.state is not State.RECOGNISED:
-        return str(match.state)
-    return f"place {match.place_id}" + (f" ({match.label})" if match.label else "")
+    recognised = match.state is State.RECOGNISED
+    return place_name(match.place_id, match.label) if recognised else str(match.state)
 
 
 def _summary(tally: Counter[tuple[State, str]], seconds: float) -> str:

@@ -6,20 +6,17 @@ from pathlib import Path
 from typing import Annotated
 
 from ppv_ros.cli.answers import print_stretches
-from ppv_ros.cli.eval import print_summary
+from ppv_ros.cli.figures import print_summary
 from ppv_ros.cli.options import path_option, with_options
-from ppv_ros.cli.outputs import text_output
+from ppv_ros.cli.outputs import write_text
 from ppv_ros.cli.terminal import counted, say
 
 
 @with_options()
 def demo(
-    output: Annotated[
-        Path | None,
-        path_option(
-            "--output", "-o", name="FOLDER", text="Where its files go.  [default: ppv-demo]"
-        ),
-    ] = None,
+    folder: Annotated[
+        Path, path_option("--output", "-o", name="FOLDER", text="Where its files go.")
+    ] = Path("ppv-demo"),
 ) -> None:
     """Map a synthetic route by day, recognise it at dusk, and write a report. It needs no ROS."""
     from ppv_ros.demo.route import Route
@@ -31,7 +28,6 @@ def demo(
     from ppv_ros.mapping.builder import MapBuilder
     from ppv_ros.recognition.localiser import Localiser
 
-    folder = output or Path("ppv-demo")
     folder.mkdir(parents=True, exist_ok=True)
     say("This route is synthetic: ppv draws it. Measure on your own recordings with `ppv eval`.")
     day, dusk = Route().passes()
@@ -56,6 +52,5 @@ def demo(
         "demo-report.html": report_page(evaluation, dusk, "Synthetic route: dusk against day"),
     }
     for name, page in pages.items():
-        with text_output(folder / name) as file:
-            file.write(page)
+        write_text(folder / name, page)
         say(f"Open {folder / name} in a browser.")

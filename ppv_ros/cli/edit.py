@@ -10,27 +10,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ppv_ros.cli.info import saved
 from ppv_ros.cli.options import (
     InPlaceOption,
     MapArgument,
     OutputOption,
     Settings,
+    option,
     path_option,
     with_options,
 )
-from ppv_ros.cli.outputs import (
-    as_text,
-    check_outputs,
-    check_text_output,
-    csv_rows,
-    is_stdout,
-    map_writer,
-)
+from ppv_ros.cli.outputs import as_text, check_outputs, check_text_outputs, csv_rows, is_stdout
+from ppv_ros.cli.saving import map_writer
 from ppv_ros.cli.terminal import counted, say
 
 if TYPE_CHECKING:
-    from ppv_ros.mapping.map import Map
+    from ppv_ros.mapping.map import Map, Place
 
 _COLUMNS = (
     *("place_id", "label", "keyframes", "landmarks", "neighbours"),
@@ -41,12 +35,8 @@ _COLUMNS = (
 @with_options("budget")
 def edit(
     map_path: MapArgument,
-    label: Annotated[
-        list[str] | None, typer.Option(metavar="ID=TEXT", help="Name a place. May be repeated.")
-    ] = None,
-    remove: Annotated[
-        list[str] | None, typer.Option(metavar="IDS", help="Remove places, such as 3,7,10-15.")
-    ] = None,
+    label: Annotated[list[str] | None, option("ID=TEXT", "Name a place. May be repeated.")] = None,
+    remove: Annotated[list[str] | None, option("IDS", "Remove places, such as 3,7,10-15.")] = None,
     merge: Annotated[
         list[Path] | None, path_option(name="OTHER_MAP", text="Add another map's places.")
     ] = None,
@@ -68,7 +58,7 @@ def edit(
         raise typer.BadParameter("nothing to change: give --label, --remove, --merge or --budget")
     check_outputs([export], [map_path, *others])
     check_outputs([export, output], [])
-    check_text_output(export)
+    check_text_outputs(export)
     writer = map_writer(output, map_path, in_place=in_place, inputs=others)
     with writer if changes else nullcontext() as save:
         new = Map.load(map_path)
@@ -81,7 +71,7 @@ def edit(
         if "budget" in settings:
             new = shrunk(new, int(settings["budget"]))
         if save:
-            say(saved(new, save(new)), err=is_stdout(export))
+            say(save(new), err=is_stdout(export))
     if export:
         _export(new, export)
 
@@ -112,17 +102,15 @@ def _ids_in(spans: list[range], old: Map) -> Iterator[int]:
 def _export(new: Map, path: Path) -> None:
     with csv_rows(path, _COLUMNS) as write:
         for place in new.places.values():
-            neighbours = " ".join(map(str, place.neighbours))
-            row = [
-                place.id,
-                as_text(place.label),
-                len(place.keyframes),
-                place.landmarks,
-                neighbours,
-            ]
-            if pose := place.pose:
-                frames = as_text(pose.frame_id), as_text(pose.child_frame_id)
-                row += [*pose.position, *pose.orientation, *frames]
-            write(row + [""] * (len(_COLUMNS) - len(row)))
+            write(_row(place))
     if not is_stdout(path):
         say(f"Wrote {path}: {counted(len(new.places), 'place')}")
+
+
+def _row(place: Place) -> list[object]:
+    neighbours = " ".join(map(str, place.neighbours))
+    row = [place.id, as_text(place.label), len(place.keyframes), place.landmarks, neighbours]
+    if pose := place.pose:
+        frames = as_text(pose.frame_id), as_text(pose.child_frame_id)
+        return [*row, *pose.position, *pose.orientation, *frames]
+    return row + [""] * (len(_COLUMNS) - len(row))

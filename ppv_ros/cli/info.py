@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from ppv_ros.cli.options import MapArgument
-from ppv_ros.cli.terminal import counted, say
-
-if TYPE_CHECKING:
-    from ppv_ros.mapping.map import Map
+from ppv_ros.cli.terminal import say
 
 
 def info(
@@ -33,15 +29,6 @@ def info(
             rows = [f"{number}: {_in_words(item)}" for number, item in enumerate(value)]
         for number, row in enumerate(rows):
             say(f"{'' if number else name.replace('_', ' '):<{width}}{row}")
-
-
-def saved(new: Map, path: Path) -> str:
-    """The line that ends each command that writes a map."""
-    from rich.filesize import decimal
-
-    contents = f"{counted(len(new.places), 'place')}, {counted(len(new), 'keyframe')}"
-    frames = counted(sum(recording.frames for recording in new.recordings), "frame")
-    return f"Wrote {path}: {contents} from {frames}, {decimal(path.stat().st_size)}"
 
 
 def _in_words(value: Any) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import nullcontext
 
 from ppv_ros.cli.answers import answer_all
-from ppv_ros.cli.info import saved
 from ppv_ros.cli.options import (
     CsvOption,
     OutputOption,
@@ -14,7 +13,8 @@ from ppv_ros.cli.options import (
     SourceArgument,
     with_options,
 )
-from ppv_ros.cli.outputs import check_outputs, is_stdout, map_writer
+from ppv_ros.cli.outputs import check_outputs, is_stdout
+from ppv_ros.cli.saving import map_writer
 from ppv_ros.cli.terminal import say, warn
 from ppv_ros.config import Config
 
@@ -36,11 +36,10 @@ def loops(
 
     source = reading.spec(source_path).open()
     check_outputs([csv, output], [reading.mask, *source.files])
-    with map_writer(output, None, in_place=False) if output else nullcontext() as save:
+    with map_writer(output) if output else nullcontext() as save:
         closer = LoopCloser(Config(**settings), mask=reading.read_mask(), name=source.name)
         answer_all(source, closer.add_frame, csv)
         if closer.full:
             warn(f"the map stopped growing at {len(closer):,} keyframes: see --max-keyframes")
         if save:
-            new = closer.snapshot()
-            say(saved(new, save(new)), err=is_stdout(csv))
+            say(save(closer.snapshot()), err=is_stdout(csv))

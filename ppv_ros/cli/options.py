@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -26,11 +27,20 @@ SOURCE_HELP = "A ROS 1 or ROS 2 bag, a folder of images, a video or one image."
 
 def path_argument(name: str, text: str) -> Any:
     """A path that typer leaves unchecked: one that cannot be read is bad input, not bad usage."""
-    return typer.Argument(metavar=name, help=text, readable=False, show_default=False)
+    return typer.Argument(metavar=name, help=text, readable=False)
 
 
 def path_option(*flags: str, name: str, text: str) -> Any:
-    return typer.Option(*flags, metavar=name, help=text, readable=False, show_default=False)
+    return typer.Option(*flags, metavar=name, help=text, readable=False)
+
+
+def option(name: str, text: str, usual: object = None, **limits: Any) -> Any:
+    """`usual` is the default to show, for an option that is None unless given."""
+    return typer.Option(metavar=name, help=_with_default(text, usual), **limits)
+
+
+def _with_default(text: str | None, default: object) -> str | None:
+    return f"{text}  [default: {default}]" if default else text
 
 
 MapArgument = Annotated[Path, path_argument("MAP", "A map file.")]
@@ -46,36 +56,39 @@ InPlaceOption = Annotated[
 ]
 
 
-def _option(name: str, text: str) -> Any:
-    return typer.Option(metavar=name, help=text, show_default=False)
+@contextmanager
+def as_wrong_usage() -> Iterator[None]:
+    """Where the library checks an option's value, a bad one still exits with 2."""
+    try:
+        yield
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from None
 
 
 @dataclass(frozen=True)
 class Reading:
     """How to read a source. Each field is an option."""
 
-    topic: Annotated[str | None, _option("NAME", "The image topic, if a bag has several.")] = None
+    topic: Annotated[str | None, option("NAME", "The image topic, if a bag has several.")] = None
     poses: Annotated[
-        str | None, _option("TOPIC|FILE", "A pose topic, /tf, or a TUM or KITTI file.")
+        str | None, option("TOPIC|FILE", "A pose topic, /tf, or a TUM or KITTI file.")
     ] = None
     mask: Annotated[
         Path | None, path_option(name="PNG", text="An image that is black where to ignore frames.")
     ] = None
-    start: Annotated[float | None, _option("SECONDS", "Begin this long after the first frame.")] = (
+    start: Annotated[float | None, option("SECONDS", "Begin this long after the first frame.")] = (
         None
     )
-    end: Annotated[float | None, _option("SECONDS", "Stop this long after the first frame.")] = None
-    rate: Annotated[float | None, _option("HZ", "Take at most this many frames a second.")] = None
+    end: Annotated[float | None, option("SECONDS", "Stop this long after the first frame.")] = None
+    rate: Annotated[float | None, option("HZ", "Take at most this many frames a second.")] = None
 
-    def spec(self, path: Path) -> SourceSpec:
+    def spec(self, path: Path, *, by_folder: bool = False) -> SourceSpec:
         from ppv_ros.sources import SourceSpec
 
-        try:
+        with as_wrong_usage():
             return SourceSpec(
-                path, self.topic, self.poses, self.start, self.end, self.rate, self.mask
+                path, self.topic, self.poses, self.start, self.end, self.rate, self.mask, by_folder
             )
-        except InputError as error:
-            raise typer.BadParameter(str(error)) from None
 
     def read_mask(self) -> Image | None:
         from ppv_ros.sources import read_mask
@@ -128,10 +141,8 @@ def _setting_flag(name: str) -> inspect.Parameter:
     elif field.annotation is bool:
         kind, metavar = bool, None
         flag += f"/--no-{flag[2:]}" if field.default else ""
-    default = "on" if field.default is True else field.default
-    text = f"{field.description}  [default: {default}]" if default else field.description
-    option = typer.Option(flag, metavar=metavar, help=text, show_default=False)
-    annotation = Annotated[kind | None, option]
+    text = _with_default(field.description, "on" if field.default is True else field.default)
+    annotation = Annotated[kind | None, typer.Option(flag, metavar=metavar, help=text)]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
@@ -139,8 +150,6 @@ def _setting_flag(name: str) -> inspect.Parameter:
 
 def _checked(values: Settings) -> Settings:
     given = {name: value for name, value in values.items() if value is not None}
-    try:
+    with as_wrong_usage():
         config = Config(**given)
-    except InputError as error:
-        raise typer.BadParameter(str(error)) from None
     return {name: getattr(config, name) for name in given}

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ppv_ros.cli.options import path_argument
-from ppv_ros.cli.terminal import counted, say, warn
+from ppv_ros.cli.options import option, path_argument
+from ppv_ros.cli.terminal import counted, place_name, say, warn
 from ppv_ros.errors import InputError
 
 _LOCKSTEP_WAIT_SECONDS = 120.0  # a node's first start compiles
@@ -17,25 +17,19 @@ _WAIT_SECONDS = 3.0
 
 def play(
     bag_path: Annotated[Path, path_argument("BAG", "A ROS 1 or ROS 2 bag.")],
-    topic: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The only image topic to publish.")
-    ] = None,
+    topic: Annotated[str | None, option("NAME", "The only image topic to publish.")] = None,
     lockstep: Annotated[
         bool, typer.Option("--lockstep", help="Wait for the answer to each image, and drop none.")
     ] = False,
-    speed: Annotated[
-        float, typer.Option(metavar="TIMES", help="Of real time, if not in lockstep.")
-    ] = 1.0,
+    speed: Annotated[float, option("TIMES", "Of real time, if not in lockstep.")] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", help="Start again at the end.")] = False,
-    answers: Annotated[
-        str, typer.Option(metavar="TOPIC", help="Where a node publishes its answers.")
-    ] = "/place",
+    answers: Annotated[str, option("TOPIC", "Where a node publishes its answers.")] = "/place",
     wait: Annotated[
         float | None,
-        typer.Option(
-            metavar="SECONDS",
-            help="How long to wait for a node to listen, or to answer.  "
-            f"[default: {_WAIT_SECONDS:g}, or {_LOCKSTEP_WAIT_SECONDS:g} in lockstep]",
+        option(
+            "SECONDS",
+            "How long to wait for a node to listen, or to answer.",
+            f"{_WAIT_SECONDS:g}, or {_LOCKSTEP_WAIT_SECONDS:g} in lockstep",
         ),
     ] = None,
 ) -> None:
@@ -75,7 +69,7 @@ def play(
 
 def _line(answer: Any) -> str:
     if answer.state == answer.RECOGNISED:
-        verdict = f"place {answer.place_id}" + (f" ({answer.label})" if answer.label else "")
+        verdict = place_name(answer.place_id, answer.label)
     else:
         state = "ambiguous" if answer.state == answer.AMBIGUOUS else "unknown"
         verdict = f"{state}: {answer.reason}"

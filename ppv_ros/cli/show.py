@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Annotated
 
 from ppv_ros.cli.options import MapArgument, path_option, with_options
-from ppv_ros.cli.outputs import check_outputs, is_stdout, text_output
+from ppv_ros.cli.outputs import check_outputs, is_stdout, write_text
 from ppv_ros.cli.terminal import say
+from ppv_ros.files import printable
 
 
 @with_options()
@@ -25,9 +26,5 @@ def show(
     map_ = Map.load(map_path)
     output = output or Path(f"{map_path}.html")
     check_outputs([output], [map_path])
-    page = map_page(map_, map_path.name)
-    if not is_stdout(output) and not output.exists():
-        output.touch(map_path.stat().st_mode & 0o666 | 0o200)  # a private map's page is private
-    with text_output(output) as file:
-        file.write(page)
+    write_text(output, map_page(map_, printable(map_path.name)), as_private_as=map_path)
     say(f"Open {output} in a browser.", err=is_stdout(output))

@@ -28,6 +28,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def place_name(place_id: int | None, label: str) -> str:
+    return f"place {place_id}" + (f" ({label})" if label else "")
+
+
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None]]:
     """Yield a function to call with how much is done, and of how much. Only a terminal sees it."""

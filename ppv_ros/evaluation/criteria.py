@@ -60,12 +60,19 @@ class Criteria:
     def file(self) -> Path | None:
         return Path(str(self.truth)) if self.kind == "pairs" else None
 
-    def prepare(self, map_: Map | None) -> Judge:
-        """Refuse what can be refused before a replay. The result makes the truth for one."""
+    def prepare(self, map_: Map | None, pose_frame: str = "") -> Judge:
+        """Refuse what can be refused before a replay. The result makes the truth for one.
+
+        `pose_frame` is the frame of the source's poses, if it is known.
+        """
         if self.file:
             return self._pairs(self.file, map_)
         if self.kind in ("index", "folders") and map_ is None:
             raise InputError(f"--truth {self.kind} needs a map: judge loops by poses or pairs")
+        if self.kind == "poses" and map_ is not None:
+            from ppv_ros.evaluation.pose_truth import check_comparable
+
+            check_comparable([pose_frame], [map_.keyframe(k).pose for k in range(len(map_))])
         makers = {"poses": self._poses, "index": self._index, "folders": self._folders}
         return makers[self.kind] if self.kind else lambda _: None
 

@@ -40,7 +40,7 @@ def map_page(map_: Map, title: str) -> str:
         pictures={place_id: _thumbnail(map_, place_id) for place_id in pictured},
         spots=dict(zip(map_.places, spots.round(1).tolist(), strict=True)),
         canvas=(CANVAS[0], height),
-        radius=float(np.clip(75 / np.sqrt(max(len(places), 1)), 1.5, 11)),
+        radius=float(np.clip(75 / np.sqrt(len(places)), 1.5, 11)),
         ruler=None if plan is None else _ruler(scale),
     )
 

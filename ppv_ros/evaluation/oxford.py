@@ -91,7 +91,10 @@ def retrieval_figures(
     names = [map_.places[map_.keyframe(number).place_id].label for number in range(len(map_))]
     relevant = {name for query in queries for name in query.relevant}
     if relevant.isdisjoint(names):
-        raise InputError("no listed image is a place of the map: build it with --places images")
+        raise InputError(
+            "no listed image is a place of the map: "
+            "build it with --places images, from a folder with no subfolders"
+        )
 
     def rank(crop: Image) -> list[str]:
         localiser.reset()

@@ -53,7 +53,8 @@ class PoseTruth:
     def __init__(
         self, queries: Sequence[Shot], mapped: Sequence[Shot], right: Reach, wrong_beyond: float
     ) -> None:
-        _check_comparable(queries, mapped)
+        played_frames = [shot.pose.frame_id for shot in queries if shot.pose]
+        check_comparable(played_frames, [shot.pose for shot in mapped])
         self._right = right
         self._arguable = Reach(wrong_beyond, 2 * right.degrees)
         self._trail = _Trail(mapped)
@@ -115,11 +116,12 @@ def _without_standstills(shots: Sequence[Shot], right: Reach) -> list[Shot]:
     return kept
 
 
-def _check_comparable(queries: Sequence[Shot], mapped: Sequence[Shot]) -> None:
-    if not any(shot.pose for shot in queries):
+def check_comparable(played_frames: Sequence[str], mapped: Sequence[Pose | None]) -> None:
+    """`played_frames` are the frames of reference of the source's poses."""
+    if not played_frames:
         raise InputError("the source has no poses to serve as the truth: give --poses")
-    if not any(shot.pose for shot in mapped):
+    if not any(mapped):
         raise InputError("the map has no poses to serve as the truth: build it with --poses")
-    names = sorted({shot.pose.frame_id for shot in (*queries, *mapped) if shot.pose} - {""})
+    names = sorted({*played_frames, *(pose.frame_id for pose in mapped if pose)} - {""})
     if len(names) > 1:
         raise InputError(f"poses in different frames cannot be compared: {', '.join(names)}")

@@ -97,7 +97,7 @@ class FolderTruth:
         self._labels = {keyframe.label.casefold() for keyframe in keyframes} - {""}
         if not any(map(self.findable, queries)):
             raise InputError(
-                "no subfolder of the source is named as a place of the map: "
+                "no folder of the source is named as a place of the map: "
                 "`--truth folders` needs labelled places, as from `--places folders`"
             )
 

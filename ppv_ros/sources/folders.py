@@ -12,9 +12,10 @@ from pathlib import Path
 from natsort import natsorted, ns
 
 from ppv_ros.errors import InputError
+from ppv_ros.files import printable
 from ppv_ros.frame import NANOSECONDS, Image
 from ppv_ros.sources.images import read_image
-from ppv_ros.sources.kinds import IMAGE_SUFFIXES
+from ppv_ros.sources.kinds import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from ppv_ros.sources.reader import Shot
 from ppv_ros.sources.stamps import epoch_stamp, written_stamp
 from ppv_ros.sources.tables import read_numbers
@@ -23,28 +24,23 @@ _HOUSEKEEPING = (".", "__MACOSX", "@eaDir")  # such folders and files hold thumb
 
 
 class ImageFiles:
-    def __init__(self, path: Path, ignore: Path | None = None) -> None:
+    def __init__(self, path: Path, ignore: Path | None, *, by_folder: bool) -> None:
         self._root = path
         self.notes: list[str] = []
-        found = _find_images(path) if path.is_dir() else [path]
-        if ignore is not None and path.is_dir():
-            found = [f for f in found if f.name != ignore.name or f.resolve() != ignore.resolve()]
-        if not found and (inner := min(path.glob("*/metadata.yaml"), default=None)):
-            raise InputError(f"{path} is a folder of bags: name each one, such as {inner.parent}")
-        if not found:
-            raise InputError(f"{path} holds no bag and no image ({', '.join(IMAGE_SUFFIXES)})")
-        self._images = _in_order(found)
+        self._images = _in_order(_find_images(path, ignore)) if path.is_dir() else [path]
+        if not self._images:
+            raise InputError(f"{path} {_why_no_source(path)}")
         self.files = list(self._images)
-        self.total: int | None = len(found)
+        count = len(self._images)
+        self.total: int | None = count
+        self._labels = _labels(self._images, path, by_folder=by_folder)
         stamps = _named_stamps(self._images) or self._listed_stamps()
         self.has_stamps = stamps is not None
-        self._stamps = stamps or range(0, len(found) * NANOSECONDS, NANOSECONDS)
+        self._stamps = stamps or range(0, count * NANOSECONDS, NANOSECONDS)
 
     def shots(self) -> Iterator[Shot]:
-        for image, stamp in zip(self._images, self._stamps, strict=True):
-            parts = image.relative_to(self._root).parts
-            label = printable(parts[0] if len(parts) > 1 else image.stem)
-            yield Shot(stamp, stamp, partial(_load, image), label=label)
+        for image, stamp, label in zip(self._images, self._stamps, self._labels, strict=True):
+            yield Shot(stamp, stamp, partial(_load, image), label=printable(label))
 
     def _listed_stamps(self) -> Sequence[int] | None:
         """KITTI keeps a times.txt beside the folder of images."""
@@ -60,9 +56,25 @@ class ImageFiles:
             return None
 
 
-def printable(name: str) -> str:
-    """A file's name as valid text, whatever bytes it is made of."""
-    return os.fsencode(name).decode(errors="replace")
+def _why_no_source(folder: Path) -> str:
+    if bag := min(folder.glob("*/metadata.yaml"), default=None):
+        return f"is a folder of bags: name each one, such as {bag.parent}"
+    videos = (file for file in folder.iterdir() if file.suffix.lower() in VIDEO_SUFFIXES)
+    if video := min(videos, default=None):
+        return f"is a folder of videos: name each one, such as {video}"
+    return f"holds no bag and no image ({', '.join(IMAGE_SUFFIXES)})"
+
+
+def _labels(images: list[Path], root: Path, *, by_folder: bool) -> list[str]:
+    paths = [image.relative_to(root).parts for image in images]
+    if by_folder and max(map(len, paths)) <= 1:
+        # Or else hall/1.jpg and yard/1.jpg, from two sources, would both be of the place "1".
+        folder = os.path.abspath(images[0].parent)  # noqa: PTH100 (a link keeps its own name)
+        return [Path(folder).name] * len(images)
+    return [
+        parts[0] if len(parts) > 1 else image.stem
+        for image, parts in zip(images, paths, strict=True)
+    ]
 
 
 def _load(path: Path) -> Image:
@@ -72,7 +84,7 @@ def _load(path: Path) -> Image:
         raise InputError(f"{printable(path.name)}: {error}") from None
 
 
-def _find_images(root: Path) -> list[Path]:
+def _find_images(root: Path, ignore: Path | None) -> list[Path]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -89,7 +101,11 @@ def _find_images(root: Path) -> list[Path]:
             for name in sorted(names)
             if name.lower().endswith(IMAGE_SUFFIXES) and not name.startswith(".")
         )
-    return images
+    if ignore is None:
+        return images
+    return [
+        file for file in images if file.name != ignore.name or file.resolve() != ignore.resolve()
+    ]
 
 
 def _in_order(images: list[Path]) -> list[Path]:

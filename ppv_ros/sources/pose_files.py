@@ -41,11 +41,11 @@ def read_pose_file(path: Path, reader: Reader) -> Poses:
     if not reader.has_stamps and not _are_frame_numbers([stamp for stamp, _ in rows], reader):
         return _by_position(path, [pose for _, pose in rows], reader)
     track = PoseTrack()
-    rows.sort(key=lambda row: row[0])
-    for stamp, pose in rows:
-        if pose is not None:
-            track.add(stamp, pose)
-    return Poses(lambda _, shot: track.at(shot.stamp_ns), (rows[0][0], rows[-1][0]))
+    found = sorted((stamp, pose) for stamp, pose in rows if pose is not None)
+    for stamp, pose in found:
+        track.add(stamp, pose)
+    span = (found[0][0], found[-1][0]) if found else None
+    return Poses(lambda _, shot: track.at(shot.stamp_ns), span)
 
 
 def _named_columns(header: list[str]) -> list[int] | None:

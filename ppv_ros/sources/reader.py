@@ -33,4 +33,4 @@ class Poses(NamedTuple):
     """Poses to go with a source's frames."""
 
     find: Callable[[int, Shot], Pose | None]  # from a frame's index and the frame
-    span_ns: tuple[int, int] = (0, 0)  # for the message when no frame finds one
+    span_ns: tuple[int, int] | None = None  # of their stamps, if they go by stamps

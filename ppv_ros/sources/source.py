@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ppv_ros.errors import InputError
-from ppv_ros.frame import NANOSECONDS, Frame
-from ppv_ros.sources.folders import ImageFiles, printable
+from ppv_ros.files import printable
+from ppv_ros.frame import NANOSECONDS, Frame, Pose
+from ppv_ros.sources.folders import ImageFiles
 from ppv_ros.sources.kinds import kind_of
 from ppv_ros.sources.pose_files import read_pose_file
 from ppv_ros.sources.poses import TOLERANCE_NS
@@ -32,6 +33,7 @@ class SourceSpec:
     end: float | None = None  # the same; a frame at `end` is left out
     rate: float | None = None  # at most this many frames a second
     ignore: Path | None = None  # an image in the folder that is no frame: the mask
+    by_folder: bool = False  # with no subfolders, label images by their folder and not their files
 
     def __post_init__(self) -> None:
         if self.start is not None and not 0 <= self.start < math.inf:
@@ -43,8 +45,9 @@ class SourceSpec:
 
     def absolute(self) -> SourceSpec:
         """The same source, for a process with another working folder."""
-        is_file = self.poses and Path(self.poses).is_file()
-        poses = str(Path(self.poses or "").absolute()) if is_file else self.poses
+        poses = self.poses
+        if poses and Path(poses).is_file():
+            poses = str(Path(poses).absolute())
         ignore = self.ignore and self.ignore.absolute()
         return replace(self, path=self.path.absolute(), poses=poses, ignore=ignore)
 
@@ -71,17 +74,13 @@ def open_source(
 
 @dataclass
 class _Tally:
-    seen: int = 0
-    stamps: list[int] = field(default_factory=list)  # of the first and the latest picked frame
     picked: int = 0
     posed: int = 0
     malformed: int = 0
     first_problem: str = ""
-    seconds: float = 0.0
 
     def count(self, frame: Frame) -> None:
         self.picked += 1
-        self.stamps[1:] = [frame.stamp_ns]
         self.posed += frame.pose is not None
         if frame.image is None:
             self.malformed += 1
@@ -92,7 +91,7 @@ class Source:
     """Frames in order, decoded one at a time. It can be read more than once.
 
     A malformed frame comes with no image. Reading ends in an `InputError` if no frame at all was
-    usable, or if poses were asked for and no frame had one.
+    usable.
     """
 
     def __init__(self, spec: SourceSpec) -> None:
@@ -102,6 +101,7 @@ class Source:
         self.total = self._reader.total  # frames in the whole source, picked or not
         self.files = list(self._reader.files)  # all that it reads, for no output to overwrite
         self._poses = self._open_poses(spec.poses) if spec.poses else None
+        self.pose_frame = self._first_pose(self._poses).frame_id if self._poses else ""
         self._tally = _Tally()
 
     @property
@@ -132,40 +132,47 @@ class Source:
             yield frame
             if on_progress:
                 on_progress(index + 1, self.total)
-        if failure := self._failure():
-            raise InputError(f"{self.spec.path}: {failure}")
+        if self._tally.malformed == self._tally.picked:
+            raise self._refusal(f"no usable frame; {self._tally.first_problem}")
 
     def _picked(self) -> Iterator[tuple[int, Shot]]:
+        """At least one, or else an `InputError`."""
         start, end, rate = self.spec.start or 0, self.spec.end or math.inf, self.spec.rate
         elapsed_ns, previous, taken_slot = 0, None, -1
         for index, shot in enumerate(self._reader.shots()):
             # Summed step by step, so that time runs on through a reset of the clock.
             elapsed_ns += 0 if previous is None else max(shot.clock_ns - previous, 0)
             previous = shot.clock_ns
-            self._tally.seen, self._tally.seconds = index + 1, elapsed_ns / NANOSECONDS
-            seconds = self._tally.seconds + _JITTER
+            seconds = elapsed_ns / NANOSECONDS + _JITTER
             if seconds >= end:
-                return
+                break
             slot = math.floor((seconds - start) * rate) if rate else index
             if seconds >= start and slot > taken_slot:
                 taken_slot = slot
                 yield index, shot
+        if previous is None:
+            raise self._refusal("; ".join(["no frame is intact", *self._reader.notes[:1]]))
+        if taken_slot < 0:
+            length = elapsed_ns / NANOSECONDS
+            raise self._refusal(f"--start and --end pick no frame: they run from 0 to {length:g} s")
 
-    def _failure(self) -> str | None:
-        tally = self._tally
-        if not tally.seen:
-            return "; ".join(["no frame is intact", *self._reader.notes[:1]])
-        if not tally.picked:
-            return f"--start and --end pick no frame: they run from 0 to {tally.seconds:g} s"
-        if tally.malformed == tally.picked:
-            return f"no usable frame; {tally.first_problem}"
-        if self._poses and not tally.posed:
-            return (
-                f"no frame is within {TOLERANCE_NS / NANOSECONDS:g} s of a pose: "
-                f"the frames are stamped {_span(tally.stamps[0], tally.stamps[-1])}, "
-                f"and {self.spec.poses} {_span(*self._poses.span_ns)}"
-            )
-        return None
+    def _first_pose(self, poses: Poses) -> Pose:
+        """It decodes no frame, so that poses on another clock are refused before any long work."""
+        stamps = []
+        for index, shot in self._picked():
+            if pose := poses.find(index, shot):
+                return pose
+            stamps.append(shot.stamp_ns)
+        if poses.span_ns is None:
+            raise self._refusal(f"{self.spec.poses} has no pose for any of the frames")
+        raise self._refusal(
+            f"no frame is within {TOLERANCE_NS / NANOSECONDS:g} s of a pose: "
+            f"the frames are stamped {_span(stamps[0], stamps[-1])}, "
+            f"and {self.spec.poses} {_span(*poses.span_ns)}"
+        )
+
+    def _refusal(self, cause: str) -> InputError:
+        return InputError(f"{self.spec.path}: {cause}")
 
     def _open_poses(self, wanted: str) -> Poses:
         file = Path(wanted)
@@ -185,7 +192,7 @@ class Source:
 def _open_reader(spec: SourceSpec) -> Reader:
     kind = kind_of(spec.path)
     if kind == "images":
-        return ImageFiles(spec.path, spec.ignore)
+        return ImageFiles(spec.path, spec.ignore, by_folder=spec.by_folder)
     if kind == "video":
         return Video(spec.path)
     # Late, so that neither a node nor a folder waits for the bag libraries.

@@ -12,9 +12,9 @@ from typing import cast
 import cv2
 
 from ppv_ros.errors import InputError
+from ppv_ros.files import printable
 from ppv_ros.frame import NANOSECONDS, Image
 from ppv_ros.limits import check_size
-from ppv_ros.sources.folders import printable
 from ppv_ros.sources.reader import Shot
 
 _USUAL_RATE = 30.0

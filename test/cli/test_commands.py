@@ -206,6 +206,13 @@ def test_labels_stay_text_in_a_spreadsheet_and_on_a_terminal(here):
     assert "[red]a\\x1b[2J" in ppv("info", markup).err
 
 
+def test_a_table_on_stdout_is_utf8_in_any_locale(here):
+    ppv("edit", "first.ppv", "--label", "0=厨房", "-o", "a.ppv").done()
+    command = [*COMMAND, "edit", "a.ppv", "--export", "-"]
+    table = subprocess.check_output(command, env={**ENVIRONMENT, "PYTHONIOENCODING": "latin-1"})
+    assert rows(table.decode())[0]["label"] == "厨房"
+
+
 def test_a_terminal_sees_a_progress_bar_and_stdout_stays_clean(here):
     screen, terminal = pty.openpty()
     command = [*COMMAND, "locate", "first.ppv", "first", "--csv", "-"]

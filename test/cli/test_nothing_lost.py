@@ -39,7 +39,7 @@ from ppv_ros import Map
 def test_a_refusal_leaves_every_file_as_it_was(here, line, cause):
     for name in ("notes.txt", "second.ppv.bak"):
         (here / name).write_text("the only copy")
-    (here / "poses.txt").write_text("0 0 0 0 0 0 0 1")
+    (here / "poses.txt").write_text("1700000000 0 0 0 0 0 0 1")
     (here / "link.ppv").symlink_to("first.ppv")
     before = contents(here)
     ppv(*line.split()).refused(cause)
@@ -65,6 +65,7 @@ def test_the_copy_of_a_private_map_is_private(here):
         "map first -o second.ppv",
         "edit first.ppv --label 0=hall --in-place",
         "locate first.ppv first --csv old.csv",
+        "show first.ppv",
     ],
 )
 def test_a_full_disk_changes_nothing(here, line):

@@ -1,11 +1,13 @@
 import csv
 import json
+import os
 import stat
 from html.parser import HTMLParser
 
 import pytest
 
-from ppv_ros import Config, Map
+from ppv_ros import Config, InputError, Map
+from ppv_ros.evaluation.criteria import Criteria
 from ppv_ros.mapping.edit import labelled
 
 LABEL = '</title></svg><script>alert("{{ 7*7 }}")</script> & Café'
@@ -91,6 +93,21 @@ def test_folder_names(ppv, figures_of, photos, tmp_path):
     assert (figures["findable"], figures["recall_at_1"]) == (3, 1)
 
 
+def test_folders_named_one_by_one_are_a_place_each(ppv, figures_of, photos, tmp_path):
+    for image in photos.glob("mapped/*/*"):  # as a camera names them, alike in every folder
+        (tmp_path / image.parent.name).mkdir(exist_ok=True)
+        (tmp_path / image.parent.name / image.name.partition("_")[2]).symlink_to(image)
+    rooms, path = sorted(tmp_path.iterdir()), tmp_path / "m.ppv"
+    assert ppv("map", *rooms, "--places", "folders", "-o", path) == 0
+    assert [place.label for place in Map.load(path).places.values()] == ["dock", "hall", "yard"]
+    assert figures_of(path, photos / "asked/yard", "--truth", "folders")["recall_at_1"] == 1
+
+
+def test_poses_that_cannot_be_the_truth_are_refused_before_a_replay(street):
+    with pytest.raises(InputError, match="different frames cannot be compared: map, odom"):
+        Criteria("poses").prepare(Map.load(street / "day.ppv"), "map")
+
+
 def test_the_retrieval_protocol(ppv, figures_of, photos, tmp_path):
     images, lists = tmp_path / "images", tmp_path / "lists"
     images.mkdir()
@@ -118,7 +135,15 @@ def test_pages_load_nothing_and_keep_labels_as_text(ppv, street, tmp_path):
         assert "line" in page.tags
         assert page.photos
         assert all(address.startswith(("data:", "#")) for address in page.addresses)
-    assert stat.S_IMODE((tmp_path / "m.ppv.html").stat().st_mode) == 0o600
+    assert {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.iterdir()} == {0o600}
+
+
+def test_a_name_that_is_not_utf8_is_a_pages_title(ppv, street, tmp_path):
+    path, page = tmp_path / os.fsdecode(b"caf\xe9.ppv"), tmp_path / "page.html"
+    path.symlink_to(street / "day.ppv")
+    for command in (("show", path, "-o"), ("eval", path, street / "dusk", "--end", 1, "--report")):
+        assert ppv(*command, page) == 0
+        assert "caf\ufffd.ppv" in Page(page).text
 
 
 def test_a_map_without_thumbnails_or_poses_is_still_drawn(ppv, street, tmp_path):

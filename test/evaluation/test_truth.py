@@ -67,7 +67,7 @@ def test_folder_names():
     truth = FolderTruth([hall, attic], [Shot(0, label="Hall")])
     assert (truth.findable(hall), truth.findable(attic)) == (True, False)
     assert (truth.judge(hall, hall), truth.judge(attic, hall)) == (RIGHT, WRONG)
-    with pytest.raises(InputError, match="no subfolder"):
+    with pytest.raises(InputError, match="no folder"):
         FolderTruth([attic], [hall])
 
 

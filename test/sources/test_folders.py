@@ -86,6 +86,7 @@ def test_an_unreadable_image_keeps_its_position(tmp_path):
     [
         ("absent", "No such file"),
         ("empty", "no bag and no image"),
+        ("videos", "folder of videos: name each one"),
         ("notes.txt", "not a bag, a folder"),
         ("text.mp4", "not a video"),
         ("text.bag", "not a bag file"),
@@ -94,9 +95,10 @@ def test_an_unreadable_image_keeps_its_position(tmp_path):
     ],
 )
 def test_what_is_no_source_is_refused(tmp_path, name, cause):
-    (tmp_path / "empty").mkdir()
+    for folder in ("empty", "videos"):
+        (tmp_path / folder).mkdir()
     os.mkfifo(tmp_path / "pipe.png")
-    for file in ("notes.txt", "text.mp4", "text.bag", "text.png"):
+    for file in ("notes.txt", "text.mp4", "text.bag", "text.png", "videos/a.mp4"):
         (tmp_path / file).write_text("some words\n" * 50)
     with pytest.raises(InputError, match=cause):
         list(open_source(tmp_path / name))

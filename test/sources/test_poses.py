@@ -75,11 +75,19 @@ def test_after_a_reset_of_the_clock_frames_get_the_poses_of_their_own_run(tmp_pa
     assert xs(open_source(write_ros2(tmp_path / "bag", rows), poses="/odom")) == list(range(60))
 
 
-def test_poses_on_another_clock_are_an_error_that_quotes_both(tmp_path):
+def test_poses_on_another_clock_are_refused_at_once_with_both_stamps(tmp_path):
     poses = [("/odom", START, pose("Odometry", 5 * SECOND, 0.0))]
-    source = open_source(write_ros2(tmp_path / "bag", poses + walk(3)), poses="/odom")
+    bag = write_ros2(tmp_path / "bag", poses + walk(3))
     with pytest.raises(InputError, match=r"0\.1 s.*1700000000\.000 to .*/odom 5\.000 to 5\.000"):
-        list(source)
+        open_source(bag, poses="/odom")
+
+
+def test_poses_need_only_meet_the_frames_that_are_picked(tmp_path):
+    last = START + 9 * TICK
+    bag = write_ros2(tmp_path / "bag", [*walk(10), ("/odom", last, pose("Odometry", last, 7.0))])
+    assert xs(open_source(bag, poses="/odom", start=0.7)) == [None, 7, 7]
+    with pytest.raises(InputError, match=r"1700000000\.000 to 1700000000\.400"):
+        open_source(bag, poses="/odom", end=0.5)
 
 
 def robot(tmp_path, write=write_ros2, localised=True):
@@ -180,6 +188,8 @@ def test_images_with_no_stamps_take_a_row_each_or_go_by_frame_number(tmp_path):
     [
         ("", "no row of numbers"),
         (TUM + "#REF! 1 2 3 0 0 0 1", "line 3: '#REF!' is not a number"),
+        ("1700000000" + " nan" * 7, "no pose for any"),
+        (("nan " * 11 + "0\n") * 2, "no pose for any"),
         ("1 2 3", "3 numbers a row"),
         (TUM + "1700000002 1 2", "line 3: 3 numbers"),
         (TUM.replace("4.5", "far"), "line 2: 'far' is not a number"),
