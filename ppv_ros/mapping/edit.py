@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ppv_ros.errors import InputError
 from ppv_ros.limits import MAX_KEYFRAMES, MAX_PLACE_ID
+from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.mapping.map import Map
 from ppv_ros.mapping.revisits import known_views
 from ppv_ros.mapping.selection import within_budget
 from ppv_ros.recognition.index import Index, Segment
 from ppv_ros.recognition.query import Query
+from ppv_ros.words.observations import Observations
 from ppv_ros.words.triplets import keyframes_of, with_keyframes
 
 
@@ -52,10 +55,17 @@ def without_places(old: Map, places: Iterable[int]) -> Map:
 
 def merged(old: Map, other: Map) -> Map:
     """The other map's IDs follow the first's. Places that both have seen become neighbours."""
-    atlas, theirs = old.atlas.copy(), other.atlas
-    _check_mergeable(old, other)
+    theirs = other.atlas
+    _check_mergeable(old.atlas, theirs)
     queries = (Query.recalled(theirs.view(k), theirs.model) for k in range(len(theirs)))
-    shared, first = known_views(queries, old.atlas), len(atlas)
+    atlas = _joined(old.atlas, theirs)
+    for keyframe, known in known_views(queries, old.atlas).items():
+        atlas.link(len(old) + keyframe, known)
+    return Map(atlas)
+
+
+def _joined(ours: Atlas, theirs: Atlas) -> Atlas:
+    atlas, first = ours.copy(), len(ours)
     offsets = {
         "recording": len(atlas.recordings),
         "place": atlas.next_place,
@@ -76,13 +86,10 @@ def merged(old: Map, other: Map) -> Map:
     atlas.usable = atlas.usable | theirs.usable
     atlas.features_seen += theirs.features_seen
     atlas.descriptors_kept += theirs.descriptors_kept
-    for keyframe, known in shared.items():
-        atlas.link(first + keyframe, known)
-    return Map(atlas)
+    return atlas
 
 
-def _check_mergeable(old: Map, other: Map) -> None:
-    ours, theirs = old.atlas, other.atlas
+def _check_mergeable(ours: Atlas, theirs: Atlas) -> None:
     for atlas in (ours, theirs):
         atlas.require_ppv("merged")
     if ours.model.features != theirs.model.features:
@@ -99,3 +106,29 @@ def _check_mergeable(old: Map, other: Map) -> None:
             f"together the maps are over the limit of {MAX_KEYFRAMES:,} keyframes, "
             f"or of {MAX_PLACE_ID:,} place IDs"
         )
+    if doubled := _doubled_places(ours, theirs):
+        raise InputError(
+            f"the maps hold the same frames, which would double {len(doubled):,} of the other's "
+            f"places, from ID {min(doubled)} to {max(doubled)}: remove those from it, "
+            "or extend one map with the recordings that it lacks"
+        )
+
+
+def _doubled_places(ours: Atlas, theirs: Atlas) -> list[int]:
+    """Their places that are made of our frames. Stamps alone cannot tell: folders count from 0."""
+    stamped = defaultdict(list)
+    for keyframe, stamp in enumerate(ours.keyframes["stamp_ns"].tolist()):
+        stamped[stamp].append(keyframe)
+
+    def is_ours(keyframe: int) -> bool:
+        twins = stamped.get(int(theirs.keyframes["stamp_ns"][keyframe]), ())
+        return any(_of_one_image(ours.view(twin), theirs.view(keyframe)) for twin in twins)
+
+    places = theirs.graph.views.items()
+    return [place for place, views in places if 2 * sum(map(is_ours, views)) >= len(views)]
+
+
+def _of_one_image(one: Observations, other: Observations) -> bool:
+    """Even if a budget has thinned either. Another exposure changes some bits of most features."""
+    hashes = [np.bitwise_xor.reduce(view.signatures, axis=1) for view in (one, other)]
+    return 2 * len(np.intersect1d(*hashes)) > min(map(len, hashes))

@@ -69,6 +69,7 @@ def test_wrong_usage_exits_with_2(here, line):
         ("locate first first.ppv", "first.ppv is a map"),
         ("info first/metadata.yaml", "not a"),
         ("edit first.ppv --remove 999 -o a.ppv", "999"),
+        ("edit first.ppv --merge first.ppv -o a.ppv", "the same frames"),
         ("edit first.ppv --label 999=hall -o a.ppv", "999"),
     ],
 )

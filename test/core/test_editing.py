@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from core.scenes import (
     ELSEWHERE,
+    STEP,
     answers,
     assert_found,
     first_walk,
@@ -99,11 +100,13 @@ def test_poses_of_two_recordings_share_a_frame_only_if_it_is_the_maps(frame_id, 
 
 
 def test_merging_two_extended_maps_keeps_all_their_odometry_frames_apart():
-    ours, theirs = (map_of(*([first_walk()[n]] for n in starts)) for starts in [(0, 20), (40, 60)])
+    ours, theirs, third = (
+        map_of(*([first_walk()[n]] for n in starts)) for starts in [(0, 20), (40, 60), (10, 30)]
+    )
     for whole in (merged(ours, theirs), merged(map_of([first_walk()[0]]), theirs)):
         frames = [recording.pose_frame for recording in whole.recordings]
         assert len(set(frames)) == len(frames)
-        again = [recording.pose_frame for recording in merged(ours, whole).recordings]
+        again = [recording.pose_frame for recording in merged(third, whole).recordings]
         assert len(set(again)) == len(again)
 
 
@@ -148,6 +151,35 @@ def test_merged_maps_keep_their_places_and_link_only_what_both_have_seen(saved, 
     assert_found(both, first_walk()[2:16], 0.8)
     assert_found(both, other_walk[2:16], 0.8)
     assert links_across(saved(merged(ours, map_of(return_walk(np.arange(8, 40, 1.2))))))
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        lambda old: old,
+        lambda old: without_places(old, [0, 1]),
+        lambda old: shrunk(old, smallest_budget(old)),
+        lambda old: map_of(first_walk()[60:62], extend=old),
+        lambda old: map_of(first_walk()[:6], places="images"),
+    ],
+    ids=["same", "cut", "shrunk", "extended", "mapped again"],
+)
+def test_maps_that_hold_the_same_frames_are_not_merged(copy):
+    maps = short_map(), copy(short_map())
+    for order in (maps, maps[::-1]):
+        with pytest.raises(InputError, match="the same frames"):
+            merged(*order)
+
+
+def test_the_parts_of_a_map_and_a_second_pass_with_the_same_stamps_are_merged():
+    whole = short_map()
+    parts = without_places(whole, [0]), without_places(whole, whole.places.keys() - {0})
+    assert len(merged(*parts)) == len(whole)
+    again = [
+        replace(frame, stamp_ns=first.stamp_ns)
+        for frame, first in zip(walk([0, STEP], start=5.0), first_walk(), strict=False)
+    ]
+    assert len(merged(whole, map_of(again))) > len(whole)
 
 
 @pytest.mark.parametrize(
