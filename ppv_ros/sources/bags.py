@@ -29,6 +29,7 @@ TF_TYPES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
 
 _STORAGES: dict[bytes, Storage] = {mcap.MAGIC: mcap, ros1.MAGIC: ros1, sqlite.MAGIC: sqlite}
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+_MALFORMED = (SerdeError, zstandard.ZstdError, ValueError, LookupError, AssertionError)
 _PART = re.compile(r"(?P<bag>.*?)(_\d{4}(-\d\d){5})?_(?P<number>\d+)\.(mcap|db3|bag).*")
 
 
@@ -71,9 +72,6 @@ class Record(NamedTuple):
                 stated = zstandard.frame_content_size(self.data)
                 return stream.read(stated if 0 <= stated < MAX_IMAGE_BYTES else MAX_IMAGE_BYTES)
         return self.data
-
-
-_MALFORMED = (SerdeError, zstandard.ZstdError, ValueError, LookupError, AssertionError)
 
 
 class Bag:
