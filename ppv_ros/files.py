@@ -20,14 +20,15 @@ def printable(name: str) -> str:
 def replacing(path: Path, *, as_private_as: Path | None = None) -> Iterator[Path]:
     """Yield a path to write to. It takes the place of `path` once it is whole and on the disk.
 
-    It keeps the old file's permissions. A new one has no more than the file `as_private_as`.
+    It keeps the old file's permissions, less those that the file `as_private_as` denies.
     """
     target = path.resolve()  # through a link, not over it
     draft = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.part")
     try:
-        widest = as_private_as.stat().st_mode | 0o200 if as_private_as else 0o666
-        draft.touch(widest & 0o666, exist_ok=False)
+        draft.touch(exist_ok=False)
         mode = (target if target.exists() else draft).stat().st_mode
+        if as_private_as:
+            mode &= as_private_as.stat().st_mode | 0o700
         draft.chmod(mode | 0o200)  # a private file's draft is private too
         yield draft
         _flush(draft)

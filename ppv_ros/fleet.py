@@ -6,7 +6,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
@@ -23,10 +23,17 @@ from ppv_ros.mapping.map import Map
 from ppv_ros.mapping.survey import Survey, survey
 from ppv_ros.sources.source import Progress, SourceSpec
 from ppv_ros.threads import limit_threads
+from ppv_ros.words.model import Model
 
 _CONNECT_SECONDS = 10
 
-_Surveyor = Callable[..., Survey]
+
+class _Kit(NamedTuple):
+    """What every recording is surveyed with."""
+
+    config: Config
+    mask: Image | None
+    model: Model
 
 
 class Mapped(NamedTuple):
@@ -48,21 +55,21 @@ def build_map(
     Progress counts frames for one local source, and otherwise recordings. Raises `InputError`.
     """
     builder = MapBuilder(config, mask=mask, extend=extend)
-    surveyor = partial(survey, config=builder.config, mask=mask, extend_model=builder.model)
+    kit = _Kit(builder.config, mask, builder.model)
     notes = []
     with threadpool_limits(1):  # BLAS rounds its sums otherwise when it shares them out
-        for result, remarks in _surveys(sources, surveyor, scheduler, on_progress):
+        for result, remarks in _surveys(sources, kit, scheduler, on_progress):
             builder.add_survey(result)
             notes += remarks
         return Mapped(builder.build(), notes)
 
 
 def _surveys(
-    sources: Sequence[SourceSpec], surveyor: _Surveyor, scheduler: str | None, on_progress: Progress
+    sources: Sequence[SourceSpec], kit: _Kit, scheduler: str | None, on_progress: Progress
 ) -> Iterator[tuple[Survey, list[str]]]:
     cores = len(os.sched_getaffinity(0))
     if scheduler is None and len(sources) == 1:
-        yield _survey_source(surveyor, cores, sources[0], on_progress)
+        yield _survey_source(kit, cores, sources[0], on_progress)
         return
     if scheduler is None:
         for source in sources:
@@ -73,26 +80,37 @@ def _surveys(
         place, threads = _cluster(scheduler), 1
     on_progress(0, len(sources))
     with place as executor:
-        job = partial(_survey_remotely, surveyor, threads)
+        job = partial(_survey_remotely, kit, threads)
         for done, result in enumerate(executor.map(job, [s.absolute() for s in sources]), 1):
             yield result
             on_progress(done, len(sources))
 
 
-def _survey_remotely(
-    surveyor: _Surveyor, threads: int, spec: SourceSpec
-) -> tuple[Survey, list[str]]:
+def _survey_remotely(kit: _Kit, threads: int, spec: SourceSpec) -> tuple[Survey, list[str]]:
     limit_threads(1)  # for good: a Dask worker may have several of these under way
-    return _survey_source(surveyor, threads, spec, None)
+    return _survey_source(kit, threads, spec, None)
 
 
 def _survey_source(
-    surveyor: _Surveyor, threads: int, spec: SourceSpec, on_progress: Progress | None
+    kit: _Kit, threads: int, spec: SourceSpec, on_progress: Progress | None
 ) -> tuple[Survey, list[str]]:
     source = spec.open()
-    result = surveyor(source.frames(on_progress), name=source.name, workers=threads)
-    unused = [] if result.sightings else [f"no frame was of use: of the first, {result.problem}"]
-    return result, [f"{source.name}: {note}" for note in source.notes + unused]
+    config, mask, model = kit
+    frames = source.frames(on_progress)
+    result = survey(
+        frames, config, name=source.name, mask=mask, extend_model=model, workers=threads
+    )
+    notes = [*source.notes, *_left_out(result, config)]
+    return result, [f"{source.name}: {note}" for note in notes]
+
+
+def _left_out(result: Survey, config: Config) -> Iterator[str]:
+    """A route keeps only some of its frames, but any other grouping is meant to keep them all."""
+    frames, kept = result.recording.frames, len(result.sightings)
+    if not kept:
+        yield f"no frame was of use: of the first, {result.problem}"
+    elif kept < frames and config.places != "route":
+        yield f"left out {frames - kept} of {frames} images: of the first, {result.problem}"
 
 
 @contextmanager

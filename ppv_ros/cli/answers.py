@@ -12,11 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ppv_ros.cli.outputs import as_text, csv_rows, is_stdout
-from ppv_ros.cli.terminal import counted, place_name, say, tracked
+from ppv_ros.cli.terminal import counted, place_name, say, tracked, warn
 from ppv_ros.frame import Frame
 from ppv_ros.recognition.match import Match, State
 
 if TYPE_CHECKING:
+    from ppv_ros.mapping.map import Map
     from ppv_ros.sources import Source
 
 COLUMNS = (
@@ -58,6 +59,17 @@ def answer_all(source: Source, answer: Callable[[Frame], Match], csv: Path | Non
             for frame, match in answers:
                 write(csv_row(frame, match))
     say(_summary(tally, time.perf_counter() - started), err=is_stdout(csv))
+
+
+def note_another_camera(source: Source, map_: Map) -> None:
+    """Call it once the source has been read. Photos of many sizes get no note."""
+    mapped = {(width, height) for width, height in map_.atlas.keyframes["size"].tolist()}
+    if len(source.sizes) == len(mapped) == 1 and source.sizes != mapped:
+        ours, theirs = ("{}x{}".format(*min(sizes)) for sizes in (source.sizes, mapped))
+        warn(
+            f"{source.name} is {ours}, and the map was made at {theirs}: "
+            "that works if they see about the same field of view"
+        )
 
 
 def print_stretches(answers: Iterable[tuple[Frame, Match]]) -> None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ppv_ros.cli.answers import note_another_camera
 from ppv_ros.cli.figures import Figures, hold_to, print_retrieval, print_summary
 from ppv_ros.cli.options import (
     SOURCE_HELP,
@@ -129,6 +130,7 @@ def _replay(
             replay = close_loops(LoopCloser(config, mask=mask), frames, hide_poses=hidden)
         else:
             replay = localise(Localiser(map_, config, mask=mask), frames, hide_poses=hidden)
+    note_another_camera(source, replay.map)
     return Evaluation(replay, truth_of(replay))
 
 

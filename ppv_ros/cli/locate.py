@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ppv_ros.cli.answers import answer_all
+from ppv_ros.cli.answers import answer_all, note_another_camera
 from ppv_ros.cli.options import (
     CsvOption,
     MapArgument,
@@ -32,3 +32,4 @@ def locate(
     check_outputs([csv], [map_path, reading.mask, *source.files])
     localiser = Localiser(Map.load(map_path), Config(**settings), mask=reading.read_mask())
     answer_all(source, localiser.locate_frame, csv)
+    note_another_camera(source, localiser.map)

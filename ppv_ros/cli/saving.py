@@ -64,12 +64,10 @@ def _save(path: Path, new: Map) -> str:
 
 
 def _replace(path: Path, backup: Path, new: Map) -> str:
-    with replacing(backup) as draft:  # the earlier backup goes only once the new map is safe
-        draft.chmod(0o600)
+    # The earlier backup goes only once the new map is safe.
+    with replacing(backup, as_private_as=path) as draft:
         shutil.copyfile(path, draft)
-        line = _save(path, new)
-    shutil.copymode(path, backup)
-    return line
+        return _save(path, new)
 
 
 @contextmanager

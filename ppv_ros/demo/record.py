@@ -21,7 +21,6 @@ def write_bag(
     frames: Iterable[Frame],
     *,
     image_topic: str = "/camera/image_raw",
-    odometry_topic: str = "/odom",
     storage: Literal["mcap", "sqlite3"] = "mcap",
 ) -> None:
     """Write grey or BGR frames, and odometry for those with a pose, to the new folder `path`."""
@@ -38,7 +37,7 @@ def write_bag(
 
         for frame in frames:
             if frame.pose is not None:
-                write(odometry_topic, frame.stamp_ns, _odometry(frame.pose, frame.stamp_ns))
+                write("/odom", frame.stamp_ns, _odometry(frame.pose, frame.stamp_ns))
             if frame.image is not None:
                 header = _header(frame.stamp_ns, frame.camera)
                 write(image_topic, frame.stamp_ns, _image(frame.image, header))

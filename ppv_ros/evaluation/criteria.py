@@ -120,7 +120,8 @@ class Criteria:
 
         kept = [keyframe.frame for keyframe in replay.keyframes]
         read = max(recording.frames for recording in replay.map.recordings)
-        # A first keyframe a little way in only means that the frames before it added nothing.
+        # Numbers past the count of frames read show that only part of a source was mapped.
+        # Otherwise a late first keyframe only means that the frames before it added nothing.
         first = 0 if max(kept) < read else min(kept)
         return IndexTruth(range(first, max(read, max(kept) + 1)), int(self._near), self._far)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ppv_ros.errors import InputError
@@ -78,6 +78,7 @@ class _Tally:
     posed: int = 0
     malformed: int = 0
     first_problem: str = ""
+    sizes: set[tuple[int, ...]] = field(default_factory=set)
 
     def count(self, frame: Frame) -> None:
         self.picked += 1
@@ -85,6 +86,8 @@ class _Tally:
         if frame.image is None:
             self.malformed += 1
             self.first_problem = self.first_problem or f"frame {frame.index}: {frame.problem}"
+        else:
+            self.sizes.add(frame.image.shape[::-1])
 
 
 class Source:
@@ -115,6 +118,11 @@ class Source:
         if self._poses and tally.posed < tally.picked:
             notes.append(f"{tally.picked - tally.posed} of {tally.picked} frames have no pose")
         return notes
+
+    @property
+    def sizes(self) -> set[tuple[int, ...]]:
+        """Each width and height that has been read so far."""
+        return self._tally.sizes
 
     def __iter__(self) -> Iterator[Frame]:
         return self.frames()

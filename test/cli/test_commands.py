@@ -126,6 +126,21 @@ def test_a_recording_that_adds_nothing_is_reported(here):
     assert "covered.png: no frame" in ppv("map", "first", "covered.png", "-o", "a.ppv").done().err
 
 
+def test_an_image_that_makes_no_place_is_reported(here):
+    cv2.imwrite(str(min((here / "images").iterdir())), np.zeros((240, 320), np.uint8))
+    result = ppv("map", "images", "--end", 1, "--places", "images", "-o", "a.ppv").done()
+    assert "left out 1 of 5 images: of the first, it is blank" in result.err
+
+
+@pytest.mark.parametrize("command", ["locate", "eval"])
+def test_another_camera_is_recognised_with_a_note(here, command):
+    image = cv2.imread(str(min((here / "images").iterdir())))
+    cv2.imwrite("larger.png", cv2.resize(image, (640, 480)))
+    result = ppv(command, "first.ppv", "larger.png").done()
+    assert "1 recognised" in result.out
+    assert "larger.png is 640x480, and the map was made at 320x240" in result.err
+
+
 def test_a_mask_is_applied(here):
     corner = np.zeros((100, 100), np.uint8)
     corner[:2, :2] = 255

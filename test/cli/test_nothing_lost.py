@@ -54,6 +54,7 @@ def test_a_pipe_is_written_to_and_not_replaced(here):
 
 
 def test_the_copy_of_a_private_map_is_private(here):
+    ppv("edit", "first.ppv", "--label", "0=yard", "--in-place").done()
     (here / "first.ppv").chmod(0o600)
     ppv("edit", "first.ppv", "--label", "0=hall", "--in-place").done()
     assert {path.stat().st_mode & 0o777 for path in here.glob("first.ppv*")} == {0o600}
