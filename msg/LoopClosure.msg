@@ -12,6 +12,7 @@ float64 confidence            # the probability that the loop is true
 float32[] pixels
 float32[] match_pixels
 
-# Each image's intrinsics. The width is 0 where camera_info did not give them.
+# Each image's intrinsics. The width is 0 where they are unknown: camera_info gave none, or the
+# earlier image is from another run or camera, or from before they changed.
 sensor_msgs/CameraInfo camera_info
 sensor_msgs/CameraInfo match_camera_info

@@ -1,30 +1,20 @@
-"""What both nodes do: the lifecycle, the parameters, and an answer to each frame."""
+"""What both nodes do: answer each frame of a camera."""
 
 from __future__ import annotations
 
 import gc
 import threading
 import time
-import traceback
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.msg import SetParametersResult
-from rclpy.callback_groups import ReentrantCallbackGroup
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
-from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
-from rclpy.parameter import Parameter
-from rclpy.task import Future
 from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as ImageMessage
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 
-from ppv_ros.config import Config
 from ppv_ros.errors import InputError
 from ppv_ros.frame import NANOSECONDS, Frame, Image, Pose
 from ppv_ros.msg import PlaceMatch
@@ -32,26 +22,21 @@ from ppv_ros.nodes import messages
 from ppv_ros.nodes.arrivals import NewestOnly, Strays
 from ppv_ros.nodes.feed import Feed
 from ppv_ros.nodes.health import Health, Timing
+from ppv_ros.nodes.managed_node import ManagedNode
 from ppv_ros.nodes.map_files import path_of
-from ppv_ros.nodes.parameters import Settings, declare
-from ppv_ros.nodes.settings import LIVE
+from ppv_ros.nodes.parameters import Settings
 from ppv_ros.recognition.match import Match
 from ppv_ros.sources.images import decode, read_mask
 from ppv_ros.sources.stamps import header_stamp
 from ppv_ros.threads import limit_threads
 
-RESULT_DEPTH = 100
+if TYPE_CHECKING:
+    from ppv_ros import Localiser, LoopCloser
+
+QUEUE_DEPTH = 100  # of topics where no message should be missed
 _TICK_SECONDS = 0.25
-_REMINDER_SECONDS = 30.0
 
-
-class Recogniser(Protocol):
-    config: Config
-
-    def reset(self) -> None: ...
-
-
-Core = TypeVar("Core", bound=Recogniser)
+Core = TypeVar("Core", bound="Localiser | LoopCloser")
 
 
 class _Arrival(NamedTuple):
@@ -60,39 +45,36 @@ class _Arrival(NamedTuple):
     time: float
 
 
-class CameraNode(LifecycleNode, Generic[Settings, Core]):
-    """A lifecycle node that answers a camera. A subclass gives `load` and `answer`.
+class CameraNode(ManagedNode[Settings], Generic[Settings, Core]):
+    """A subclass gives `load` and `answer`.
 
-    The executor only receives. One thread answers frames, and another does the chores: services,
-    loading and saving. `core_lock` keeps them apart in the core.
+    The executor only receives, and a thread of its own answers the frames. `core_lock` keeps that
+    thread and the chores apart in the core.
     """
 
-    def __init__(self, name: str, settings: type[Settings], **options: Any) -> None:
-        super().__init__(name, **options)
-        self.settings = declare(self, settings)
-        self.exit_status: int | None = None  # set when the node has finished by itself
+    def __init__(self, name: str, settings: type[Settings]) -> None:
+        super().__init__(name, settings)
         self.mask: Image | None = None
         self.core: Core | None = None
         self.core_lock = threading.Lock()
-        self.chores = ThreadPoolExecutor(1, "chores")
         self.health: Health | None = None  # while it listens
         self.feeds: list[Feed] = []
+        self.answered = 0
         self._worker: NewestOnly[_Arrival] | None = None
-        self._configured = False
-        self._answered = 0
         self._strays = Strays()
-        self._complaint = ("", 0.0)
-        self._places = self.create_publisher(PlaceMatch, "place", RESULT_DEPTH)
+        self._places = self.create_publisher(PlaceMatch, "place", QUEUE_DEPTH)
         self._pictures = self.create_publisher(ImageMessage, "place_image", 1)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # a paused simulation stops ROS time
         self.create_timer(_TICK_SECONDS, self.tick, clock=steady)
         self.create_timer(1.0, self._report, clock=steady)
-        self.add_on_set_parameters_callback(self._on_parameters)
         self.serve(Trigger, "~/reset", self._reset)
-        for service in self.services:
-            if service.srv_type is ChangeState:
-                service.callback = partial(_refuse_invalid_transition, service.callback)
+
+    @property
+    def sees(self) -> bool:
+        """Whether frames are arriving, so that the latest answer still holds."""
+        health = self.health
+        return health is not None and not health.silent
 
     def load(self) -> None:
         """Make the core from the settings, ready for a frame."""
@@ -111,6 +93,12 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
         """Whatever else the user should know."""
         return ""
 
+    def configure(self) -> None:
+        limit_threads(self.settings.threads)
+        self.mask = read_mask(path_of(self.settings.mask)) if self.settings.mask else None
+        self.load()
+        gc.freeze()  # or a full collection of numba's objects now and then holds up a frame
+
     def start(self) -> None:
         topics = ["image", f"{self.resolve_topic_name('image')}/compressed"]
         kinds = [ImageMessage, CompressedImage]
@@ -122,7 +110,6 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
         )
 
     def stop(self) -> None:
-        """Undo `start`. It may be called in any state, and again."""
         while self.feeds:
             self.feeds.pop().close()
         if self._worker:
@@ -132,6 +119,17 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
             if self.core is not None:
                 self.forget()  # the robot may be anywhere by the next start
 
+    def clean_up(self) -> None:
+        self.core = None
+
+    def adopt(self, settings: Settings) -> None:
+        with self.core_lock:
+            super().adopt(settings)
+            if self.core is not None:
+                self.core.config = self.core.config.replace(
+                    threshold=settings.threshold, single_frame=settings.single_frame
+                )
+
     def forget(self) -> None:
         """Forget where the camera was. Called under the lock."""
         self.ready_core().reset()
@@ -139,40 +137,6 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
     def tick(self) -> None:
         for feed in self.feeds:
             feed.follow()
-
-    def on_configure(self, _state: Any) -> TransitionCallbackReturn:
-        return self._transition(self._configure)
-
-    def on_activate(self, _state: Any) -> TransitionCallbackReturn:
-        return self._transition(self.start)
-
-    def on_deactivate(self, _state: Any) -> TransitionCallbackReturn:
-        self._transition(self.stop)
-        return TransitionCallbackReturn.SUCCESS  # it no longer listens, even if a save failed
-
-    def on_cleanup(self, _state: Any) -> TransitionCallbackReturn:
-        return self._transition(self._clean_up)
-
-    def on_shutdown(self, _state: Any) -> TransitionCallbackReturn:
-        return self._transition(self._clean_up)
-
-    def serve(self, kind: type, name: str, handle: Callable[[Any], str]) -> None:
-        """Offer a service. `handle` returns its message, or refuses with an `InputError`."""
-
-        def respond(request: Any, response: Any, done: Future) -> None:
-            try:
-                response.message, response.success = handle(request), True
-            except Exception as error:  # noqa: BLE001 (the caller is owed an answer)
-                response.message = self.log_failure(error)
-            done.set_result(response)
-            self.executor.wake()
-
-        async def callback(request: Any, response: Any) -> Any:
-            done = Future(executor=self.executor)
-            self.chores.submit(respond, request, response, done)
-            return await done
-
-        self.create_service(kind, name, callback, callback_group=ReentrantCallbackGroup())
 
     def ready_core(self) -> Core:
         if self.core is None:
@@ -182,57 +146,6 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
     def stamp_of(self, message: Any) -> int:
         """Some drivers leave the stamp at zero."""
         return header_stamp(message) or int(self.get_clock().now().nanoseconds)
-
-    def log_failure(self, error: Exception) -> str:
-        """Bad input takes one line, and a bug its traceback."""
-        if isinstance(error, InputError):
-            self.get_logger().error(str(error))
-            return str(error)
-        trace = "".join(traceback.format_exception(error))
-        self.get_logger().error(trace, throttle_duration_sec=_REMINDER_SECONDS)
-        return f"{type(error).__name__}: {error}"
-
-    def accepts(self, name: str, value: Any) -> bool:
-        """Whether a setting may take this value now."""
-        return not self._configured or name in LIVE or value == getattr(self.settings, name)
-
-    def _transition(self, step: Callable[[], None]) -> TransitionCallbackReturn:
-        try:
-            step()
-        except Exception as error:  # noqa: BLE001 (rclpy would swallow it without a word)
-            self.log_failure(error)
-            return TransitionCallbackReturn.FAILURE
-        return TransitionCallbackReturn.SUCCESS
-
-    def _configure(self) -> None:
-        limit_threads(self.settings.threads)
-        self.mask = read_mask(path_of(self.settings.mask)) if self.settings.mask else None
-        self.load()
-        gc.freeze()  # or a full collection of numba's objects now and then holds up a frame
-        self._configured = True
-
-    def _clean_up(self) -> None:
-        self.stop()
-        self.chores.submit(setattr, self, "core", None).result()  # after any service under way
-        self._configured = False
-
-    def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        names = self.settings.names()
-        changes = {each.name: each.value for each in parameters if each.name in names}
-        try:
-            settings = type(self.settings)(**{**dict(self.settings), **changes})
-            for name in changes:
-                if not self.accepts(name, getattr(settings, name)):
-                    raise InputError(f"{name} can change only while the node is unconfigured")
-        except InputError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        with self.core_lock:
-            self.settings = settings
-            if self.core is not None:
-                self.core.config = self.core.config.replace(
-                    threshold=settings.threshold, single_frame=settings.single_frame
-                )
-        return SetParametersResult(successful=True)
 
     def _reset(self, _request: Any) -> str:
         with self.core_lock:
@@ -265,7 +178,7 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
             self._places.publish(messages.place_match(header, frame, match))
             delay = time.perf_counter() - arrival.time
             age = (self.get_clock().now().nanoseconds - frame.stamp_ns) / NANOSECONDS
-            self._answered += 1
+            self.answered += 1
             self.publish_extras(header, frame, match)
         health.problem = frame.problem
         health.record(match, Timing(in_core, delay, age))
@@ -278,7 +191,7 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
         except InputError as error:
             image, problem = None, str(error)
         pose, camera = self.pose_at(arrival.stamp_ns), arrival.message.header.frame_id
-        return Frame(self._answered, arrival.stamp_ns, image, pose, camera, problem=problem)
+        return Frame(self.answered, arrival.stamp_ns, image, pose, camera, problem=problem)
 
     def _report(self) -> None:
         if self.health is None:
@@ -287,19 +200,5 @@ class CameraNode(LifecycleNode, Generic[Settings, Core]):
         status.name = self.get_fully_qualified_name()
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
-        said, when = self._complaint
-        is_news = status.message != said or time.monotonic() - when > _REMINDER_SECONDS
-        if status.level != DiagnosticStatus.OK and is_news:
+        if self.health.is_worth_logging(status):
             self.get_logger().warning(status.message)
-            self._complaint = (status.message, time.monotonic())
-
-
-def _refuse_invalid_transition(
-    change_state: Callable[..., Any], request: Any, response: Any
-) -> Any:
-    """rclpy raises out of the executor instead, and never answers."""
-    try:
-        return change_state(request, response)
-    except RuntimeError:
-        response.success = False
-        return response

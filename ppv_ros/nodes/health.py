@@ -12,7 +12,8 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from ppv_ros.nodes.feed import LOSS_ADVICE, Feed
 from ppv_ros.recognition.match import Match
 
-SILENCE_SECONDS = 3.0
+REMINDER_SECONDS = 30.0  # between two logs of the same trouble
+_SILENCE_SECONDS = 3.0
 _COUNTS = ("received", "answered", "dropped", "late", "failed", "recognised")
 
 
@@ -34,10 +35,11 @@ class Health:
         self._timings: list[Timing] = []
         self._heard = self._reported = time.monotonic()
         self._lost_before = 0
+        self._logged = ("", 0.0)
 
     @property
     def silent(self) -> bool:
-        return time.monotonic() - self._heard > SILENCE_SECONDS
+        return time.monotonic() - self._heard > _SILENCE_SECONDS
 
     def hear(self) -> None:
         self.counts["received"] += 1
@@ -47,7 +49,7 @@ class Health:
         self.counts.update(("answered", str(match.reason) or "recognised"))
         self._timings.append(timing)
 
-    def report(self, warning: str = "") -> DiagnosticStatus:
+    def report(self, warning: str) -> DiagnosticStatus:
         timings, self._timings = self._timings, []
         now, lost = time.monotonic(), self._camera.lost
         values = {"rate_hz": f"{len(timings) / (now - self._reported):.1f}"}
@@ -63,6 +65,15 @@ class Health:
             hardware_id=self._camera.topic,
             values=[KeyValue(key=key, value=value) for key, value in values.items()],
         )
+
+    def is_worth_logging(self, status: DiagnosticStatus) -> bool:
+        """Trouble is logged when it is new, and again now and then."""
+        (message, when), now = self._logged, time.monotonic()
+        is_repeat = status.message == message and now - when < REMINDER_SECONDS
+        if status.level == DiagnosticStatus.OK or is_repeat:
+            return False
+        self._logged = (status.message, now)
+        return True
 
     def _verdict(self, losing: bool, warning: str) -> tuple[bytes, str]:
         if self.silent:

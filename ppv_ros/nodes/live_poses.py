@@ -8,16 +8,19 @@ from contextlib import suppress
 from typing import Any
 
 from ppv_ros.errors import InputError
-from ppv_ros.frame import Pose
+from ppv_ros.frame import NANOSECONDS, Pose
 from ppv_ros.sources.poses import PoseTrack, pose_of
 
 _CAPACITY = 2000
 _PATIENCE_SECONDS = 0.05
 _QUIET_SECONDS = 1.0  # poses that have stopped for this long are not waited for
+_OTHER_CLOCK_SECONDS = 10.0  # a pose this far from a frame is not merely late
+_OTHER_CLOCK = "frames get no pose: `odom` and `image` are stamped by different clocks"
 
 
 class LivePoses:
     def __init__(self) -> None:
+        self.problem = ""  # with the latest frame's pose
         self._track = PoseTrack(_CAPACITY)
         self._arrived = threading.Condition()
         self._latest_ns = 0
@@ -31,6 +34,9 @@ class LivePoses:
 
     def at(self, stamp_ns: int) -> Pose | None:
         with self._arrived:
-            if time.monotonic() - self._heard < _QUIET_SECONDS:
+            arriving = time.monotonic() - self._heard < _QUIET_SECONDS
+            apart = abs(stamp_ns - self._latest_ns) / NANOSECONDS
+            self.problem = _OTHER_CLOCK if arriving and apart > _OTHER_CLOCK_SECONDS else ""
+            if arriving and not self.problem:
                 self._arrived.wait_for(lambda: self._latest_ns >= stamp_ns, _PATIENCE_SECONDS)
             return self._track.at(stamp_ns)

@@ -15,7 +15,7 @@ from ppv_ros.frame import Frame
 from ppv_ros.mapping.edit import labelled
 from ppv_ros.mapping.map import Map
 from ppv_ros.nodes import messages
-from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode
+from ppv_ros.nodes.camera_node import QUEUE_DEPTH, CameraNode
 from ppv_ros.nodes.map_files import MapFile
 from ppv_ros.nodes.markers import PlaceMarkers
 from ppv_ros.nodes.relocalisation import check_can_relocalise, objection, variances
@@ -26,17 +26,17 @@ from ppv_ros.srv import LabelPlace, LoadMap
 
 
 class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
-    def __init__(self, **options: Any) -> None:
-        super().__init__("localiser", LocaliserSettings, **options)
+    def __init__(self) -> None:
+        super().__init__("localiser", LocaliserSettings)
         self._file = MapFile("")
         self._current_place: int | None = None
         self._relocalising = False
         self._markers: PlaceMarkers | None = None
         self._viewers = 0  # of the markers, who have been sent the graph
         self._size_checked: tuple[int, ...] = ()
-        self._poses = self.create_publisher(PoseWithCovarianceStamped, "place_pose", RESULT_DEPTH)
+        self._poses = self.create_publisher(PoseWithCovarianceStamped, "place_pose", QUEUE_DEPTH)
         self._initial_poses = self.create_publisher(PoseWithCovarianceStamped, "initialpose", 1)
-        self._marker_arrays = self.create_publisher(MarkerArray, "place_markers", RESULT_DEPTH)
+        self._marker_arrays = self.create_publisher(MarkerArray, "place_markers", QUEUE_DEPTH)
         self.serve(LoadMap, "~/load_map", self._load_map)
         self.serve(LabelPlace, "~/label_place", self._label_place)
         self.serve(Trigger, "~/relocalise", self._relocalise)
@@ -80,7 +80,7 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
         pose = match.pose
         if pose is None or match.place_id is None:
             return
-        initial = self._relocalising and not objection(*pose[2:], self.settings)
+        initial = self._relocalising and not objection(pose, self.settings)
         if initial or self._poses.get_subscription_count():
             spread = variances(map_, match.place_id, pose)
             message = messages.pose_with_covariance(frame.stamp_ns, pose, spread)
@@ -125,8 +125,8 @@ class LocaliserNode(CameraNode[LocaliserSettings, Localiser]):
         return summary
 
     def _label_place(self, request: Any) -> str:
-        core, place, health = self.ready_core(), self._current_place, self.health
-        if place is None or health is None or health.silent:
+        core, place = self.ready_core(), self._current_place
+        if place is None or not self.sees:
             raise InputError("no place is recognised now")
         if self._file.was_changed:
             raise InputError(f"{self._file.name} has changed since it was loaded: load it again")

@@ -8,13 +8,14 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ppv_ros.errors import InputError
 
 if TYPE_CHECKING:
-    from ppv_ros.nodes.camera_node import CameraNode
+    from ppv_ros.nodes.managed_node import ManagedNode
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 # glibc hands each freed image back to the system, and faulting the next one in costs more than
@@ -62,9 +63,19 @@ def _prepare_process() -> None:
         for option, value in _ALLOCATOR_OPTIONS.items():
             mallopt(option, value)
     _on_signals(signal.SIG_DFL)  # nothing needs saving yet, and compiling cannot be interrupted
+    _import_numba_alone()
 
 
-def _run(make_node: Callable[[], CameraNode[Any, Any]]) -> int:
+def _import_numba_alone() -> None:
+    """numba loads these wherever they are installed, and no kernel needs them."""
+    hidden = {"scipy", "coverage"} - sys.modules.keys()
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    import_module("numba.np.arraymath")  # which would otherwise load SciPy with the first kernel
+    for name in hidden:
+        del sys.modules[name]
+
+
+def _run(make_node: Callable[[], ManagedNode[Any]]) -> int:
     try:
         with ros_started(sys.argv):
             node = make_node()
@@ -78,7 +89,7 @@ def _run(make_node: Callable[[], CameraNode[Any, Any]]) -> int:
         return 1
 
 
-def _live(node: CameraNode[Any, Any]) -> int:
+def _live(node: ManagedNode[Any]) -> int:
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.lifecycle import TransitionCallbackReturn
 

@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 from concurrent.futures import Future
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
@@ -16,36 +16,36 @@ from std_msgs.msg import Header
 
 from ppv_ros.errors import InputError
 from ppv_ros.frame import Frame, Pose
-from ppv_ros.mapping.map import Map
 from ppv_ros.mapping.mapfile import check_output
 from ppv_ros.msg import LoopClosure
 from ppv_ros.nodes import messages
-from ppv_ros.nodes.camera_node import RESULT_DEPTH, CameraNode
+from ppv_ros.nodes.bag_mapping import map_bag
+from ppv_ros.nodes.camera_node import QUEUE_DEPTH, CameraNode
 from ppv_ros.nodes.feed import Feed
 from ppv_ros.nodes.live_poses import LivePoses
-from ppv_ros.nodes.map_files import MapFile, path_of
+from ppv_ros.nodes.map_files import MapFile, starting_map
 from ppv_ros.nodes.settings import MapperSettings
 from ppv_ros.recognition.loop_closer import LoopCloser
 from ppv_ros.recognition.match import Match
-from ppv_ros.sources import SourceSpec
 from ppv_ros.srv import LabelPlace, SaveMap
 
 _POSE_KINDS = (Odometry, PoseWithCovarianceStamped, PoseStamped)
 
 
 class MapperNode(CameraNode[MapperSettings, LoopCloser]):
-    def __init__(self, **options: Any) -> None:
-        super().__init__("mapper", MapperSettings, **options)
+    def __init__(self) -> None:
+        super().__init__("mapper", MapperSettings)
         self._output = MapFile("")
         self._old_recordings = 0
         self._live_poses = LivePoses()
         self._camera_info = CameraInfo()
+        self._calibrated_from = 0  # the first frame that is known to have those intrinsics
         self._changes = self._changes_saved = 0
         self._save_problem = ""
         self._last_checkpoint = 0.0
         self._job: Future[None] | None = None  # a checkpoint, or the mapping of a bag
         self._stopping = threading.Event()
-        self._loop_closures = self.create_publisher(LoopClosure, "loop_closure", RESULT_DEPTH)
+        self._loop_closures = self.create_publisher(LoopClosure, "loop_closure", QUEUE_DEPTH)
         self.serve(SaveMap, "~/save_map", self._save_map)
         self.serve(LabelPlace, "~/label_place", self._label_place)
 
@@ -68,7 +68,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         image = self.resolve_topic_name("image").removesuffix("/compressed")
         info_topics = ["camera_info", str(PurePosixPath(image).with_name("camera_info"))]
         self.feeds += [
-            Feed(self, ["odom"], _POSE_KINDS, self._on_pose, depth=RESULT_DEPTH),
+            Feed(self, ["odom"], _POSE_KINDS, self._on_pose, depth=QUEUE_DEPTH),
             Feed(self, info_topics, [CameraInfo], self._on_camera_info, take_latched=True),
         ]
         self._last_checkpoint = time.monotonic()
@@ -94,7 +94,8 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         event = messages.loop_closure(header, frame, match)
         event.camera_info = self._camera_info
         is_from_this_run = event.match_recording >= self._old_recordings
-        if is_from_this_run and match.match_camera == frame.camera:
+        is_from_this_camera = is_from_this_run and match.match_camera == frame.camera
+        if is_from_this_camera and event.match_frame >= self._calibrated_from:
             event.match_camera_info = self._camera_info
         self._loop_closures.publish(event)
 
@@ -103,7 +104,7 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
             return f"the map is not being saved: {self._save_problem}"
         if self.core is not None and self.core.full:
             return "the map is full: it closes loops but no longer grows; raise max_keyframes"
-        return ""
+        return self._live_poses.problem
 
     def tick(self) -> None:
         super().tick()
@@ -116,27 +117,20 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         self._live_poses.add(self.stamp_of(message), message)
 
     def _on_camera_info(self, message: CameraInfo) -> None:
+        if self._camera_info.width and _intrinsics(message) != _intrinsics(self._camera_info):
+            self._calibrated_from = self.answered + 2  # a frame may be under way, and one waiting
         self._camera_info = message
 
     def _load_live(self) -> None:
-        start = self._starting_map()
-        old = Map.load(start) if start else None
+        old = starting_map(self._output, self.settings.extend)
         closer = LoopCloser(self.settings.core_config(), mask=self.mask, extend=old)
         closer.warm_up()
         self._old_recordings = len(old.recordings) if old else 0
         self.core, self._changes_saved = closer, self._changes
-        self.get_logger().info(f"continuing {start}" if start else "starting a new map")
+        start = self.settings.map if self._output.has_content else self.settings.extend
+        self.get_logger().info(f"starting from {start}" if start else "starting a new map")
         if not self.settings.map:
             self.get_logger().warning("`map` is not set: the map is kept only by calling save_map")
-
-    def _starting_map(self) -> Path | None:
-        """A live map never replaces an older one: a respawn would wipe out the work so far."""
-        output, extend = self._output.path, self.settings.extend
-        if not (output.is_file() and output.stat().st_size):
-            return path_of(extend) if extend else None
-        if extend and not self._output.is_named(extend):
-            raise InputError(f"{output} exists: continue it without `extend`, or name a new file")
-        return output
 
     def _check_is_no_input(self, file: MapFile) -> None:
         if self.settings.extend and file.is_named(self.settings.extend):
@@ -178,29 +172,17 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         with self.core_lock:
             core = self.ready_core()
             place = core.current_place
-            if place is None or self.health is None or self.health.silent:
+            if place is None or not self.sees:
                 raise InputError("the camera is in no place now")
             core.label(place, request.label)
             self._changes += 1
         return f"labelled place {place}"
 
     def _map_bag(self) -> None:
-        from ppv_ros.fleet import build_map
-
-        settings, log = self.settings, self.get_logger()
+        log = self.get_logger()
+        log.info(f"mapping {self.settings.bag}")
         try:
-            source = SourceSpec(
-                path_of(settings.bag), settings.topic or None, settings.poses or None
-            )
-            old = Map.load(path_of(settings.extend)) if settings.extend else None
-            log.info(f"mapping {settings.bag}")
-            map_, notes = build_map(
-                [source],
-                settings.core_config(),
-                mask=self.mask,
-                extend=old,
-                on_progress=self._on_progress,
-            )
+            map_, notes = map_bag(self.settings, self.mask, self._stopping)
             for note in notes:
                 log.warning(note)
             log.info(self._output.save(map_))
@@ -210,6 +192,6 @@ class MapperNode(CameraNode[MapperSettings, LoopCloser]):
         else:
             self.exit_status = 0
 
-    def _on_progress(self, *_progress: Any) -> None:
-        if self._stopping.is_set():
-            raise InputError("stopped before the end of the bag: nothing was written")
+
+def _intrinsics(info: CameraInfo) -> tuple[Any, ...]:
+    return (info.width, info.height, info.binning_x, info.binning_y, info.roi, *info.k, *info.d)

@@ -79,6 +79,7 @@ class Player:
         self._executor.add_node(node)
         self._answered_ns: int | None = None
         self._strays = Strays()
+        answers = answers.replace("//", "/")  # as a launch file joins the namespace / to /place
         self._answers = node.create_subscription(PlaceMatch, answers, self._hear, 100).topic_name
         self._clock = node.create_publisher(Clock, "/clock", 10)
         images = [name for name, topic in bag.topics.items() if topic.msgtype in IMAGE_TYPES]

@@ -24,8 +24,9 @@ def variances(map_: Map, place_id: int, pose: Pose) -> tuple[float, ...]:
     return (*(spread + _POSITION_SIGMA**2).tolist(), *[_ANGLE_SIGMA**2] * 3)
 
 
-def objection(frame: str, child: str, settings: LocaliserSettings) -> str:
-    """Why poses of `child` in `frame` are no initial pose, or nothing if they are."""
+def objection(pose: Pose, settings: LocaliserSettings) -> str:
+    """Why poses like this one are no initial pose, or nothing if they are."""
+    frame, child = pose.frame_id, pose.child_frame_id
     if frame != settings.global_frame_id:
         where = f"the frame `{frame}`" if frame else "an unnamed frame"
         return f"are in {where}, not `{settings.global_frame_id}`"
@@ -36,9 +37,7 @@ def objection(frame: str, child: str, settings: LocaliserSettings) -> str:
 
 
 def check_can_relocalise(map_: Map, settings: LocaliserSettings) -> None:
-    poses = (place.pose for place in map_.places.values())
-    frames = {(pose.frame_id, pose.child_frame_id) for pose in poses if pose}
-    objections = [objection(*pair, settings) for pair in sorted(frames)]
+    objections = [objection(place.pose, settings) for place in map_.places.values() if place.pose]
     if all(objections):
         cause = f"the map's poses {objections[0]}" if objections else "the map has no poses"
         raise InputError(

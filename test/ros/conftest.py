@@ -20,6 +20,10 @@ if not (find_spec("rclpy") and find_spec("ppv_ros.msg")):
 _numbers = itertools.count()
 
 
+def new_domain():
+    return str(40 + (os.getpid() + next(_numbers)) % 60)
+
+
 def pytest_itemcollected(item):
     item.add_marker("ros")
 
@@ -40,13 +44,15 @@ def new_robot(compiled, tmp_path, monkeypatch):
         monkeypatch.setenv("ROS_LOCALHOST_ONLY", "1")
     monkeypatch.delenv("ROS_STATIC_PEERS", raising=False)
     monkeypatch.delenv("ROS_DISCOVERY_SERVER", raising=False)
-    monkeypatch.setenv("ROS_DOMAIN_ID", str(40 + (os.getpid() + next(_numbers)) % 60))
+    monkeypatch.setenv("ROS_DOMAIN_ID", new_domain())
     monkeypatch.setenv("ROS_PYTHON_CHECK_FIELDS", "1")
     monkeypatch.setenv("ROS_LOG_DIR", str(tmp_path / "log"))
     robots = []
 
-    def make():
-        robots.append(Robot(f"/robot_{next(_numbers)}", tmp_path))
+    def make(namespace=None):
+        if namespace:  # which other robots may have had, so it needs a domain of its own
+            monkeypatch.setenv("ROS_DOMAIN_ID", new_domain())
+        robots.append(Robot(namespace or f"/robot_{next(_numbers)}", tmp_path))
         return robots[-1]
 
     yield make

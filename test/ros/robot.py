@@ -75,6 +75,18 @@ class Robot:
         self.start(name, *arguments, **parameters)
         return self.process.wait(PATIENCE)
 
+    def play(self, *arguments):
+        """`ppv play`, while the robot goes on listening. Returns what was printed."""
+        output = self.folder / "played.txt"
+        with output.open("w") as file:
+            command = [sys.executable, EXECUTABLES / "ppv", "play", *arguments]
+            player = subprocess.Popen(command, stdout=file)
+        self.processes.append(player)
+        while player.poll() is None:
+            self.executor.spin_once(timeout_sec=0.02)
+        assert player.returncode == 0
+        return output.read_text().splitlines()
+
     def stop(self, number=signal.SIGINT):
         self.process.send_signal(number)
         return self.process.wait(PATIENCE)

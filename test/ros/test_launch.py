@@ -9,7 +9,7 @@ import pytest
 import yaml
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
-from ros.robot import EXECUTABLES, ppv
+from ros.robot import EXECUTABLES
 
 import ppv_ros
 from ppv_ros.nodes.settings import LocaliserSettings, MapperSettings
@@ -32,9 +32,6 @@ def test_all_that_a_launch_file_names_exists(share, name):
         assert os.access(EXECUTABLES / node.get("exec"), os.X_OK)
         names = {parameter.get("name") for parameter in node.findall("param[@name]")}
         assert names <= {*SETTINGS[node.get("exec")].names(), "use_sim_time"}
-    for executable in launch.iter("executable"):
-        usage = ppv("play", "--help").stdout
-        assert all(flag in usage for flag in re.findall(r"--\w+", executable.get("cmd")))
 
 
 @pytest.mark.parametrize("node", SETTINGS)

@@ -111,4 +111,5 @@ def test_it_runs_from_a_read_only_install_with_no_home(
     robot.start("localiser", prefix=read_only, map=map_file)
     robot.wait(lambda: "loaded" in robot.log, patience=600)  # it compiles, with nowhere to cache
     assert robot.show(walk(KNOWN))[-1].state == PlaceMatch.RECOGNISED
+    assert "/scipy/linalg/" not in Path(f"/proc/{robot.process.pid}/maps").read_text()
     assert robot.stop() == 0

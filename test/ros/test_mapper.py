@@ -38,13 +38,21 @@ def test_a_cut_off_bag_is_mapped_as_far_as_it_goes(robot, mapped, tmp_path):
     assert recording.pose_frame == "odom"
 
 
-def test_a_failure_leaves_the_output_as_it_was(robot, map_file, tmp_path):
+def test_every_path_may_start_with_a_tilde(robot, mapped, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write_bag(tmp_path / "bag", mapped[:3])
+    (tmp_path / "poses.txt").write_text("".join(f"{f.stamp} 7 0 0 0 0 0 1\n" for f in mapped[:3]))
+    assert robot.run("mapper", bag="~/bag", poses="~/poses.txt", map="~/out.ppv") == 0
+    assert Map.load(tmp_path / "out.ppv").keyframe(0).pose.position == (7, 0, 0)
+
+
+def test_a_failure_leaves_the_output_as_it_was(robot, map_file, make_map, mapped, tmp_path):
     old, notes = shutil.copy(map_file, tmp_path / "old.ppv"), tmp_path / "notes.txt"
     notes.write_text("my notes")
     for parameters, cause in (
-        ({"bag": "/no/such/bag", "map": old}, "/no/such/bag"),
+        ({"bag": "~nobody_at_all/bag", "map": old}, "~nobody_at_all/bag"),
         ({"bag": "bag", "map": old, "extend": old}, "is an input"),
-        ({"map": old, "extend": map_file}, "exists"),
+        ({"map": old, "extend": make_map(frames=mapped[:3])}, "was not made from"),
         ({"map": notes}, "notes.txt"),
     ):
         assert robot.run("mapper", **parameters) == 1
@@ -109,6 +117,31 @@ def test_a_second_lap_closes_loops_and_a_parked_robot_none(robot, walk, tmp_path
         assert keyframe.pose.position == pytest.approx(frames[keyframe.frame].pose.position)
 
 
+def test_older_frames_get_no_intrinsics_once_the_camera_has_changed(robot, walk):
+    events = robot.listen(LoopClosure, "loop_closure")
+    robot.start("mapper", exclude_recent=5)
+    calibration = robot.publisher(CameraInfo, "camera_info")
+    for start, (width, height) in ((1000, (320, 240)), (1003, (480, 360))):
+        events.clear()
+        calibration.publish(CameraInfo(width=width, height=height))
+        robot.idle(0.1)
+        robot.show(walk(OUTWARD[:10], start, size=(width, height)))
+    event = robot.wait(lambda: events)[0]
+    assert (event.camera_info.width, event.match_camera_info.width) == (480, 0)
+
+
+def test_poses_by_another_clock_are_reported(robot, walk):
+    robot.start("mapper")
+    odometry = robot.publisher(Odometry, "odom")
+    (frame,), (by_another_clock,) = walk([0]), walk([0], start=5)
+    robot.plug_in()
+    for pose, message in ((by_another_clock, "different clocks"), (frame, "running")):
+        odometry.publish(odometry_of(pose))
+        robot.idle(0.1)
+        robot.show([frame])
+        assert message in robot.status()["message"]
+
+
 def test_the_live_map_is_labelled_and_saved_on_request(robot, walk, tmp_path):
     robot.start("mapper")
     robot.plug_in()
@@ -126,11 +159,13 @@ def test_the_live_map_is_labelled_and_saved_on_request(robot, walk, tmp_path):
     assert saved.places[saved.keyframe(len(saved) - 1).place_id].label == "dock"
 
 
-def test_a_killed_mapper_leaves_its_checkpoint_and_the_next_continues_it(new_robot, walk, tmp_path):
-    robot = new_robot()
+def test_a_killed_mapper_leaves_its_checkpoint_and_a_respawn_continues_it(
+    new_robot, make_map, walk, tmp_path
+):
+    robot, base = new_robot(), make_map(frames=walk([90, 92, 94]))
     path = tmp_path / "maps" / "live.ppv"
     path.parent.mkdir()
-    robot.start("mapper", map=path, checkpoint_period=0.1)
+    robot.start("mapper", map=path, extend=base, checkpoint_period=0.1)
     frames = iter(walk(np.arange(0, 60, 1.2)))
     robot.show([next(frames) for _ in range(10)])
     robot.wait(path.exists)
@@ -142,12 +177,12 @@ def test_a_killed_mapper_leaves_its_checkpoint_and_the_next_continues_it(new_rob
     checkpoint = Map.load(path)
 
     robot = new_robot()
-    robot.start("mapper", map=path)
+    robot.start("mapper", map=path, extend=base)
     robot.show(list(frames))
     robot.process.send_signal(signal.SIGINT)  # as launch does: Ctrl-C, and SIGTERM during the save
     assert robot.stop(signal.SIGTERM) == 0
     continued = Map.load(path)
-    assert len(continued.recordings) == 2
+    assert len(continued.recordings) == 3
     assert set(continued.places) > set(checkpoint.places)
 
 

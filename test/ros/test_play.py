@@ -1,13 +1,11 @@
 """`ppv play`, and the main job from bag to live answers."""
 
 import csv
-import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
 from nav_msgs.msg import Odometry
-from ros.robot import EXECUTABLES, ppv
+from ros.robot import ppv
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
@@ -20,16 +18,7 @@ from ppv_ros.sources.stamps import header_stamp
 
 
 def play(robot, bag, *options):
-    """The robot goes on listening meanwhile. Returns what was printed."""
-    output = robot.folder / "played.txt"
-    command = [sys.executable, EXECUTABLES / "ppv", "play", bag, *options]
-    with output.open("w") as file:
-        player = subprocess.Popen([*command, "--answers", f"{robot.namespace}/place"], stdout=file)
-    robot.processes.append(player)
-    while player.poll() is None:
-        robot.executor.spin_once(timeout_sec=0.02)
-    assert player.returncode == 0
-    return output.read_text().splitlines()
+    return robot.play(bag, *options, "--answers", f"{robot.namespace}/place")
 
 
 def test_the_nodes_answer_gardens_point_as_ppv_locate_does(new_robot, data, tmp_path):
