@@ -54,8 +54,8 @@ use_oldest() {
 
 use_sourced_ros() {
     enter_venv "system-$ROS_DISTRO" python3 --system-site-packages
-    # The distribution's compiled packages were built for its NumPy.
-    install_packages "numpy==$(python -c 'import numpy; print(numpy.__version__)')"
+    # The distribution's compiled packages were built for its NumPy. Its coverage may break numba.
+    install_packages "numpy==$(python -c 'import numpy; print(numpy.__version__)')" 'coverage>=7.6.1'
     need python3-colcon-common-extensions colcon --help
 }
 
