@@ -1,20 +1,20 @@
 """Every method, with and without bursts, on accuracy, time and bytes.
 
-    python benchmarks/methods.py DATA
+    python benchmarks/methods.py
 
-DATA is the folder of public data sets. Frames are answered singly, and the methods take turns on
-each one, so that all are timed under the same load. Times are CPU time on one thread.
+Frames are answered singly, and the methods take turns on each one, so that all are timed under the
+same load. Times are CPU time on one thread.
 """
 
 from __future__ import annotations
 
-import argparse
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple, get_args
 from unittest.mock import patch
+
+from common import DATA, print_table
 
 from ppv_ros import Config, Frame, Localiser, Map, MapBuilder
 from ppv_ros.config import MethodName
@@ -50,9 +50,9 @@ ENTRANTS = [
 ]
 
 
-def cases(data: Path) -> dict[str, Case]:
+def cases() -> dict[str, Case]:
     def frames(name: str) -> list[Frame]:
-        return list(open_source(data / name))
+        return list(open_source(DATA / name))
 
     left, right, night = (
         frames(f"gardens_point/{name}") for name in ("day_left", "day_right", "night_right")
@@ -61,7 +61,7 @@ def cases(data: Path) -> dict[str, Case]:
     strangers = [
         Frame(1_000_000, 0, frame.image)
         for name in STRANGERS
-        for frame in open_source(data / name)
+        for frame in frames(name)
         if frame.index % 8 == 0
     ]
     return {
@@ -127,34 +127,32 @@ def measures(outcomes: dict[str, list[metrics.Outcome]], day_map: Map) -> dict[s
     }
 
 
-def print_table(rows: dict[Entrant, dict[str, float]]) -> None:
+def report(rows: dict[Entrant, dict[str, float]]) -> None:
     def cell(name: str, value: float) -> str:
         return f"{value:.{0 if name == 'Wrong' else 1 if name.endswith(('ms', 'kB')) else 2}f}"
 
-    heads = ["Method", "Features", "Bursts", *rows[ENTRANTS[0]]]
-    print(f"| {' | '.join(heads)} |\n|{'---|' * len(heads)}")
-    for (method, features, share), row in rows.items():
-        cells = [method, features, "no" if share == 1 else "yes", *map(cell, row, row.values())]
-        print(f"| {' | '.join(cells)} |")
+    print_table(
+        ["Method", "Features", "Bursts", *rows[ENTRANTS[0]]],
+        (
+            [method, features, "no" if share == 1 else "yes", *map(cell, row, row.values())]
+            for (method, features, share), row in rows.items()
+        ),
+    )
     baseline = rows[Entrant("bow-ransac", "sift", 1)]["Search ms"]
     for features in ("fast", "sift"):
         ratio = baseline / rows[Entrant("ppv", features, 1)]["Search ms"]
-        print(f"\nPPV on {features} searches {ratio:.1f} times as fast as SIFT + BoW + RANSAC.")
+        print(f"PPV on {features} searches {ratio:.1f} times as fast as SIFT + BoW + RANSAC.")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    every = cases(parser.parse_args().data)
+    every = cases()
     limit_threads(1)
     day_maps, played = maps_of(every["day"].mapped), {}
     with patch("ppv_ros.stopwatch.perf_counter", time.thread_time):
         for name, case in every.items():
             maps = day_maps if case.mapped is every["day"].mapped else maps_of(case.mapped)
             played[name] = play(case, maps)
-    print_table(
-        {e: measures({name: played[name][e] for name in played}, day_maps[e]) for e in ENTRANTS}
-    )
+    report({e: measures({name: played[name][e] for name in played}, day_maps[e]) for e in ENTRANTS})
 
 
 if __name__ == "__main__":

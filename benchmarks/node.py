@@ -26,6 +26,7 @@ import cv2
 import numpy as np
 import rclpy
 from ament_index_python import get_package_prefix, get_package_share_path
+from common import print_table
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -46,6 +47,14 @@ MEGABYTE = 1e6
 LOCALISER = Path(get_package_prefix("ppv_ros"), "lib", "ppv_ros", "localiser")
 NODE_ENVIRONMENT = dict(os.environ)  # before the camera's DDS profile is added
 _STAMP_OFFSET = 4  # in a serialised message that starts with a header
+STREAM_COLUMNS = (
+    *("image", "answered", "recognised", "locate, ms", "beyond it in the node, ms"),
+    *("beyond it from publisher to subscriber, ms", "whole trip, 99th percentile, ms"),
+    *("of one core", "resident beyond the map, MB", "of that not backed by a file, MB"),
+)
+SOAK_COLUMNS = ("frames", "resident, MB", "mean trip, ms")
+
+Row = list[str]
 
 
 class Bench:
@@ -78,9 +87,9 @@ class Bench:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
-    def resident_bytes(self) -> int:
+    def memory(self, kind: str) -> int:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return 1024 * int(re.search(r"VmRSS:\s*(\d+)", status)[1])
+        return 1024 * int(re.search(rf"{kind}:\s*(\d+)", status)[1])
 
     def mean_of(self, key: str) -> float:
         """Of a figure in /diagnostics, over the frames."""
@@ -122,7 +131,7 @@ def serialised(grey: np.ndarray, encoding: str) -> bytearray:
     return bytearray(serialize_message(message))
 
 
-def stream(bench: Bench, messages: list[bytearray], seconds: float, map_bytes: int) -> list[str]:
+def stream(bench: Bench, messages: list[bytearray], seconds: float, map_bytes: int) -> Row:
     count = round(seconds * RATE)
     to_and_fro = itertools.cycle(messages + messages[::-1])
     started, cpu = time.monotonic(), bench.cpu_seconds()
@@ -141,22 +150,11 @@ def stream(bench: Bench, messages: list[bytearray], seconds: float, map_bytes: i
         f"{np.mean(trips) - locate:.1f}",
         f"{np.percentile(trips, 99):.1f}",
         f"{share:.0%}",
-        f"{(bench.resident_bytes() - map_bytes) / MEGABYTE:.0f}",
+        *(f"{(bench.memory(kind) - map_bytes) / MEGABYTE:.0f}" for kind in ("VmRSS", "RssAnon")),
     ]
 
 
-def print_row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def measure_streams(route: Route, map_file: Path, seconds: float, *, best_effort: bool) -> None:
-    columns = (
-        *("image", "answered", "recognised", "locate, ms", "beyond it in the node, ms"),
-        *("beyond it from publisher to subscriber, ms", "whole trip, 99th percentile, ms"),
-        *("of one core", "resident beyond the map, MB"),
-    )
-    print_row(*columns)
-    print_row(*["---"] * len(columns))
+def streams(route: Route, map_file: Path, seconds: float, *, best_effort: bool) -> Iterator[Row]:
     for width, height in SIZES:
         view = View(offset=0.5, size=(width, height))
         frames = list(route.frames(np.arange(20, 32, 0.2), view))
@@ -164,14 +162,12 @@ def measure_streams(route: Route, map_file: Path, seconds: float, *, best_effort
             messages = [serialised(frame.image, encoding) for frame in frames]
             with running(map_file, encoding, best_effort=best_effort) as bench:
                 figures = stream(bench, messages, seconds, map_file.stat().st_size)
-            print_row(f"{width}×{height} {encoding}", *figures)
+            yield [f"{width}×{height} {encoding}", *figures]
 
 
-def soak(route: Route, map_file: Path, count: int) -> None:
+def soak(route: Route, map_file: Path, count: int) -> Iterator[Row]:
     """Laps at dusk, a quarter of each unmapped, as fast as the node answers."""
     messages = [serialised(frame.image, "mono8") for frame in route.passes()[1]]
-    print_row("frames", "resident, MB", "mean trip, ms")
-    print_row(*["---"] * 3)
     with running(map_file, "mono8") as bench:
         for number, message in enumerate(itertools.islice(itertools.cycle(messages), count), 1):
             answered = len(bench.round_trips)
@@ -180,8 +176,8 @@ def soak(route: Route, map_file: Path, count: int) -> None:
             if len(bench.round_trips) == answered:
                 raise SystemExit(f"frame {number} was not answered")
             if number % max(count // 10, 1) == 0:
-                resident = bench.resident_bytes() / MEGABYTE
-                print_row(f"{number:,}", f"{resident:.1f}", f"{np.mean(bench.round_trips):.1f}")
+                resident = bench.memory("VmRSS") / MEGABYTE
+                yield [f"{number:,}", f"{resident:.1f}", f"{np.mean(bench.round_trips):.1f}"]
                 bench.round_trips.clear()
 
 
@@ -206,9 +202,10 @@ def main() -> None:
         map_.save(map_file)
         print(f"{len(map_)} keyframes, {map_file.stat().st_size / MEGABYTE:.1f} MB\n")
         if options.soak:
-            soak(route, map_file, options.soak)
+            print_table(SOAK_COLUMNS, soak(route, map_file, options.soak))
         else:
-            measure_streams(route, map_file, options.seconds, best_effort=options.best_effort)
+            rows = streams(route, map_file, options.seconds, best_effort=options.best_effort)
+            print_table(STREAM_COLUMNS, rows)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.retrieval.searching import Retriever
 from ppv_ros.retrieval.tables import check_tables, learn_tables
 
-__all__ = ["check_tables", "learn_tables", "retriever"]
+__all__ = ["learn_tables", "retriever"]
 
 
 def retriever(atlas: Atlas) -> Retriever:
