@@ -61,11 +61,14 @@ class Robot:
 
     def start(self, name, *arguments, prefix=(), **parameters):
         self.name = name
-        self.log_file = self.folder / f"{self.namespace[1:]}.{len(self.processes)}.log"
         command = [*prefix, sys.executable, EXECUTABLES / name, "--ros-args", *arguments]
         command += ["-r", f"__ns:={self.namespace}"]
         for key, value in parameters.items():
             command += ["-p", f"{key}:={value}"]
+        self.spawn(command)
+
+    def spawn(self, command):
+        self.log_file = self.folder / f"{self.namespace[1:]}.{len(self.processes)}.log"
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
         self.processes.append(self.process)

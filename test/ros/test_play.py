@@ -1,11 +1,12 @@
 """`ppv play`, and the main job from bag to live answers."""
 
 import csv
+import sys
 from dataclasses import replace
 
 import pytest
 from nav_msgs.msg import Odometry
-from ros.robot import ppv
+from ros.robot import EXECUTABLES, ppv
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
@@ -66,6 +67,19 @@ def test_images_odometry_and_the_clock_are_published(robot, walk, tmp_path):
     assert [bytes(image.data) for image in images] == [frame.image.tobytes() for frame in frames]
     assert [header_stamp(pose) for pose in poses] == [frame.stamp_ns for frame in frames]
     assert times[-1].clock == images[-1].header.stamp
+
+
+def test_a_bag_loops_until_it_is_interrupted(robot, walk, tmp_path):
+    frames = walk(range(3))
+    write_bag(tmp_path / "bag", frames)
+    images = robot.listen(Image, "/camera/image_raw")
+    robot.spawn(
+        [sys.executable, EXECUTABLES / "ppv", "play", tmp_path / "bag", "--loop", "--wait=60"]
+    )
+    robot.wait(lambda: len(images) >= 6)
+    assert [header_stamp(image) for image in images[:6]] == 2 * [frame.stamp_ns for frame in frames]
+    assert robot.stop() == 130
+    assert "Traceback" not in robot.log
 
 
 def test_a_ros_1_bag_is_played_on_ros_2(robot, data):
