@@ -15,7 +15,6 @@ from ppv_ros.mapping.revisits import known_views
 from ppv_ros.mapping.selection import within_budget
 from ppv_ros.recognition.index import Index, Segment
 from ppv_ros.recognition.query import Query
-from ppv_ros.words.observations import Observations
 from ppv_ros.words.triplets import keyframes_of, with_keyframes
 
 
@@ -122,13 +121,7 @@ def _doubled_places(ours: Atlas, theirs: Atlas) -> list[int]:
 
     def is_ours(keyframe: int) -> bool:
         twins = stamped.get(int(theirs.keyframes["stamp_ns"][keyframe]), ())
-        return any(_of_one_image(ours.view(twin), theirs.view(keyframe)) for twin in twins)
+        return any(ours.view(twin).is_copy_of(theirs.view(keyframe)) for twin in twins)
 
     places = theirs.graph.views.items()
     return [place for place, views in places if 2 * sum(map(is_ours, views)) >= len(views)]
-
-
-def _of_one_image(one: Observations, other: Observations) -> bool:
-    """Even if a budget has thinned either. Another exposure changes some bits of most features."""
-    hashes = [np.bitwise_xor.reduce(view.signatures, axis=1) for view in (one, other)]
-    return 2 * len(np.intersect1d(*hashes)) > min(map(len, hashes))

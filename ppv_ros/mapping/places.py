@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import numpy as np
 
 from ppv_ros.config import Config
@@ -27,11 +29,18 @@ class PlaceMaker:
         atlas.describe_recording(self.recording, recording)
         self.here: int | None = None  # the keyframe that stands for the latest sighting
         self._opened: int | None = None  # the place that this pass is still filling
+        self._namesakes = defaultdict[str, list[int]](list)  # the keyframes under each label so far
+        for place, label in atlas.labels.items() if config.places != "route" else ():
+            self._namesakes[label] += atlas.graph.views[place]
 
     def add(self, sighting: Sighting, revisited: int | None) -> int:
         """Learn a sighting, perhaps of a `revisited` keyframe. Returns the keyframe it became."""
         atlas, view = self._atlas, self._stored(sighting)
-        previous = self.here
+        previous, namesakes = self.here, self._namesakes.get(sighting.frame.label, ())
+        # A folder that has grown is given again, whole, to extend its own map.
+        if copies := [k for k in namesakes if view.view.is_copy_of(atlas.view(k))]:
+            self.here = copies[0]
+            return self.here
         if revisited is not None and self._adds_nothing(view, revisited):
             self.here, self._opened = revisited, None
         else:

@@ -83,6 +83,14 @@ def test_extending_keeps_every_id_and_label_and_leaves_the_old_map_alone(saved, 
         assert {match.match_recording for match in matches} == {number}
 
 
+@pytest.mark.parametrize("places", ["images", "folders"])
+def test_extending_with_a_folder_that_has_grown_adds_only_its_new_images(places):
+    shots = [replace(frame, label=f"{frame.index}.jpg") for frame in first_walk()[:60:10]]
+    grown = map_of(shots, extend=map_of(shots[:4], places=places), places=places)
+    assert len(grown) == 6
+    assert [place.label for place in grown.places.values()] == [shot.label for shot in shots]
+
+
 def test_the_id_of_a_removed_place_is_never_used_again(saved, other_walk):
     last = max(short_map().places)
     cut = saved(without_places(labelled(short_map(), {last: "gone"}), [last]))
