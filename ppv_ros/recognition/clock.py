@@ -37,4 +37,6 @@ def frame_of(
     image: Image, index: int, stamp: float | None, pose: Pose | None, label: str = ""
 ) -> Frame:
     """A caller's image as a frame. With no stamp, frames are a second apart."""
+    if pose is not None and (len(pose.position), len(pose.orientation)) != (3, 4):
+        raise InputError("a pose must have a position of x, y, z and a quaternion of x, y, z, w")
     return Frame(index, nanoseconds(index if stamp is None else stamp), image, pose, label=label)

@@ -20,7 +20,7 @@ from core.scenes import (
     walk,
 )
 
-from ppv_ros import Config, Frame, InputError, Localiser, LoopCloser, MapBuilder, State
+from ppv_ros import Config, Frame, InputError, Localiser, LoopCloser, MapBuilder, Pose, State
 from ppv_ros.mapping.edit import merged
 from ppv_ros.recognition.match import Reason
 
@@ -195,6 +195,13 @@ def test_a_bad_array_is_refused_with_its_cause_and_disturbs_nothing(cause):
 def test_a_stamp_that_is_no_time_in_seconds_is_refused(stamp):
     with pytest.raises(InputError, match="in seconds"):
         Localiser(street_map()).locate(first_walk()[0].image, stamp)
+
+
+@pytest.mark.parametrize("pose", [Pose((1, 2), (0, 0, 0, 1)), Pose((1, 2, 3), (0, 0, 1))])
+def test_a_pose_of_the_wrong_form_is_refused(pose):
+    for take in (LoopCloser().add, MapBuilder().add):
+        with pytest.raises(InputError, match="a pose must have"):
+            take(first_walk()[0].image, pose=pose)
 
 
 def test_the_layout_of_an_array_does_not_matter_and_it_is_left_unchanged():
