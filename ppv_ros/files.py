@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from ppv_ros.errors import InputError
 
 def printable(name: str) -> str:
     """A file's name as valid text, whatever bytes it is made of."""
-    return os.fsencode(name).decode(errors="replace")
+    return re.sub("[\ud800-\udfff]", "\ufffd", name)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 from ppv_ros.arrays import Array, Flags
 from ppv_ros.errors import InputError
 from ppv_ros.features.fixtures import EVERYWHERE
+from ppv_ros.files import printable
 from ppv_ros.frame import Image, Pose
 from ppv_ros.limits import MAX_LABEL_LENGTH
 from ppv_ros.mapping.graph import Graph
@@ -181,11 +182,6 @@ class Atlas:
             raise InputError(
                 f"only a ppv map can be {purpose}, and this one's method is {self.method}"
             )
-
-
-def printable(text: str) -> str:
-    """A file's name may hold bytes that are no text, and those could not be saved."""
-    return text.encode(errors="replace").decode()
 
 
 def checked_label(text: str) -> str:
