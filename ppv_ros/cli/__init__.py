@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 import warnings
@@ -33,6 +34,7 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 when done, 1 for bad input and 2 for wrong usage."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    gc.set_threshold(50_000)  # collecting as often as by default slows the imports
     # Leave by an exception, so that unfinished files are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.filterwarnings("ignore", module="PIL")  # we report on bad images ourselves

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,7 +42,7 @@ def play(
         wait = _LOCKSTEP_WAIT_SECONDS if lockstep else _WAIT_SECONDS
     if not (speed > 0 and wait >= 0):
         raise typer.BadParameter("--speed must be over 0, and --wait at least 0")
-    bag = Bag(bag_path)
+    bag = Bag(Path(os.path.expanduser(bag_path)))  # noqa: PTH111 (Path raises on ~unknown)
     camera = camera_topic(bag, topic) if topic or lockstep else None
     try:
         from ppv_ros.nodes.player import open_player
