@@ -13,6 +13,8 @@ Grouping = Literal["route", "folders", "images"]
 FrontEndName = Literal["fast", "sift"]
 MethodName = Literal["ppv", "bow-ransac", "vlad", "smk", "asmk"]
 
+DEFAULT_THRESHOLD = 0.9
+
 
 class Config(BaseModel):
     """Settings for mapping and recognition. A bad value raises `InputError`."""
@@ -48,11 +50,11 @@ class Config(BaseModel):
         description="A live map stops growing at this many keyframes.",
     )
     threshold: float = Field(
-        default=0.9,
+        default=DEFAULT_THRESHOLD,
         ge=0.5,
         le=1,
         description="The confidence that `recognised` needs. With no sure view just before, "
-        "a frame may have only a twentieth as much doubt.",
+        "a frame may have only a hundredth as much doubt.",
     )
     single_frame: bool = Field(
         default=False, description="Answer each frame alone, with no sequence filter."

@@ -1,4 +1,4 @@
-"""Run the recogniser through trials, and note each frame's clues and which contender was right."""
+"""Run the recogniser through trials, against maps of all or a part of each route."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ppv_ros.arrays import Array
+from ppv_ros.calibration.runs import Run, play
 from ppv_ros.calibration.walks import Trial
 from ppv_ros.config import Config
 from ppv_ros.features.picture import Picture
@@ -18,25 +19,29 @@ from ppv_ros.mapping.builder import MapBuilder
 from ppv_ros.mapping.map import Map, starting_atlas
 from ppv_ros.mapping.places import PlaceMaker
 from ppv_ros.mapping.survey import Survey, survey
-from ppv_ros.recognition.contenders import CONTENDERS, Clues
 from ppv_ros.recognition.query import Query
 from ppv_ros.recognition.recogniser import Recogniser
-from ppv_ros.stopwatch import Stopwatch
 
-# The parts of a route that are mapped in turn. The rest of it must then stay unknown.
-PARTS = ((0.0, 1.0), (0.0, 0.5), (0.5, 1.0), (0.3, 0.42), (0.7, 0.73))
 STRANGERS = 30  # images of other routes, played after each trial's own
 MOST_QUERIES = 240
 
 
-class Sample(NamedTuple):
-    data_set: str
-    clues: Array  # [contender, clue], NaN where there were fewer contenders
-    right: Array  # by contender: 1, 0, or NaN for too close to call
+class Part(NamedTuple):
+    """What is mapped of a route. The rest of it must then stay unknown."""
+
+    stretches: tuple[tuple[float, float], ...]  # joined up, so a gap is a turning never taken
+    stride: int = 1  # above 1, the map was made at a higher speed
 
 
-def distractors(photos: Sequence[Image]) -> Map:
-    builder = MapBuilder(Config(places="images", thumbnails=False))
+PARTS = (
+    *(Part((stretch,)) for stretch in ((0, 1), (0, 0.5), (0.5, 1), (0.3, 0.42), (0.7, 0.73))),
+    Part(((0, 0.2), (0.4, 0.6), (0.8, 1))),
+    Part(((0, 0.7),), stride=2),
+)
+
+
+def distractors(photos: Sequence[Image], config: Config) -> Map:
+    builder = MapBuilder(config.replace(places="images", thumbnails=False))
     for photo in photos:
         builder.add(photo)
         builder.add(photo[:, ::-1])
@@ -44,57 +49,50 @@ def distractors(photos: Sequence[Image]) -> Map:
 
 
 def drill(
-    trial: Trial, strangers: Sequence[Image], crowd: Map | None, random: Generator
-) -> Iterator[Sample]:
-    """Each part is played frame by frame, in order, and with stops, reversals and kidnaps."""
+    trial: Trial, strangers: Sequence[Image], crowd: Map | None, config: Config, random: Generator
+) -> Iterator[Run]:
+    """Each part is played frame by frame, in order, with kidnaps, fast in reverse, and faster."""
     stride = -(-len(trial.queried.images) // MOST_QUERIES)
     others = [strangers[n] for n in np.sort(random.choice(len(strangers), STRANGERS))]
     images = [*trial.queried.images[::stride], *others]
     positions = np.concatenate([trial.queried.positions[::stride], np.full(STRANGERS, np.inf)])
-    walk = survey((Frame(n, n, image) for n, image in enumerate(trial.mapped.images)), Config())
+    walk = survey((Frame(n, n, image) for n, image in enumerate(trial.mapped.images)), config)
     queries: list[Query] = []
     for part, base in [*((part, None) for part in PARTS), *([(PARTS[1], crowd)] if crowd else [])]:
-        atlas, before = _mapped(walk, part, base), len(base or ())
+        atlas, before = _mapped(walk, part, base, config), len(base or ())
         own = trial.mapped.positions[atlas.keyframes["frame"][before:]]
-        mapped_at = np.concatenate([np.full(before, -np.inf), own])
+        truth = _truth(trial, positions, np.concatenate([np.full(before, -np.inf), own]))
         queries = queries or [_query(image, atlas) for image in images]
-        recogniser = Recogniser(atlas)
-        in_order = np.arange(len(queries))
+        in_order, recogniser = np.arange(len(queries)), Recogniser(atlas)
         if trial.mapped is trial.queried:  # only what it has not mapped, or it would see itself
             in_order = np.flatnonzero((positions < np.nanmin(own)) | (positions > np.nanmax(own)))
-        for order, single_frame in (
-            (in_order, True),
-            (in_order, False),
-            (in_order[_erratic(len(in_order), random)], False),
-        ):
-            recogniser.forget()
-            for number in order:
-                if single_frame:
-                    recogniser.forget()
-                verdict = recogniser.recognise_query(queries[number], len(atlas), Stopwatch())
-                guesses = sorted(verdict.guesses, key=lambda guess: guess.rank)
-                clues, right = (
-                    np.full((CONTENDERS, len(Clues._fields)), np.nan),
-                    np.zeros(CONTENDERS),
-                )
-                for slot, guess in enumerate(guesses):
-                    error = abs(mapped_at[guess.keyframe] - positions[number])
-                    error = min(error, abs(trial.lap - error)) if np.isfinite(error) else error
-                    clues[slot] = guess.clues
-                    right[slot] = (
-                        1 if error <= trial.right else 0 if error > trial.wrong else np.nan
-                    )
-                if guesses:
-                    yield Sample(trial.data_set, clues, right)
+        orders = [
+            in_order,
+            in_order[_erratic(len(in_order), random)],
+            in_order[::-2],
+            in_order[::4],
+        ]
+        for order, single_frame in ((in_order, True), *((order, False) for order in orders)):
+            played = [queries[number] for number in order]
+            yield play(trial.data_set, recogniser, played, truth[order], single_frame=single_frame)
 
 
-def _mapped(walk: Survey, part: tuple[float, float], base: Map | None) -> Atlas:
+def _truth(trial: Trial, positions: Array, mapped_at: Array) -> Array:
+    """By frame and keyframe: 1 for right, 0 for wrong, and NaN for too close to call."""
+    errors = np.abs(positions[:, None] - mapped_at)
+    if np.isfinite(trial.lap):
+        errors = np.minimum(errors, np.abs(trial.lap - errors))
+    return np.where(errors <= trial.right, 1, np.where(errors > trial.wrong, 0, np.nan))
+
+
+def _mapped(walk: Survey, part: Part, base: Map | None, config: Config) -> Atlas:
     """Nothing is merged, since that would depend on the model that is being fitted."""
-    atlas, config = starting_atlas(Config(), base)
-    first, last = (round(share * len(walk.sightings)) for share in part)
+    atlas, config = starting_atlas(config, base)
     places = PlaceMaker(atlas, walk.recording, config)
-    for sighting in walk.sightings[first : max(last, first + 1)]:
-        places.add(sighting, None)
+    for stretch in part.stretches:
+        first, last = (round(share * len(walk.sightings)) for share in stretch)
+        for sighting in walk.sightings[first : max(last, first + 1) : part.stride]:
+            places.add(sighting, None)
     atlas.usable = walk.usable
     return atlas
 

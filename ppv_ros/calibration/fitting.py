@@ -1,8 +1,7 @@
-"""Samples -> the confidence model's weights."""
+"""Runs -> the confidence model's weights."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,11 +9,14 @@ import numpy as np
 from scipy.optimize import minimize
 
 from ppv_ros.arrays import Array
-from ppv_ros.calibration.drills import Sample
-from ppv_ros.recognition.confidence import best_first, log_odds, probabilities
+from ppv_ros.calibration.runs import Replay, Run, own_odds
+from ppv_ros.recognition import belief
+from ppv_ros.recognition.confidence import Weights, best_first, log_odds, probabilities
 
 SHRINKAGE = 3e-5
-_NEVER = -200.0
+FIRST_TRY = belief.Weights(
+    entry=-4, ceiling=0, tally=1, bias=3, own=0.4, lag=-1, level=-0.5, chance_size=-1
+)
 
 
 class _Objective(NamedTuple):
@@ -27,46 +29,69 @@ class _Objective(NamedTuple):
 # in the ground truth, would decide the weights, so they are discounted until the order is found.
 _ORDER = _Objective(luck=0.3, mislabelled=0.001, wrong_cost=3)
 _SCALE = _Objective(luck=0.03, mislabelled=0.001, wrong_cost=1)
+_TRAIL = _Objective(luck=0.03, mislabelled=0.0003, wrong_cost=1.5)
 
 
-def fit(samples: Sequence[Sample]) -> Array:
+class _Loss:
+    """Puts the probability on a right contender, or on none when none is right."""
+
+    def __init__(self, replay: Replay, objective: _Objective) -> None:
+        _, data_set, sizes = np.unique(replay.data_sets, return_inverse=True, return_counts=True)
+        first = replay.right[:, 0]
+        importance = sizes[data_set] ** -0.5 * ~np.isnan(first)  # small sets count extra
+        importance *= np.where(first == 1, 1, objective.wrong_cost)
+        self._importance = importance / importance.sum()
+        self._findable, self._acceptable = (replay.right == 1).any(axis=1), replay.right != 0
+        self._floor = np.where(self._findable, objective.luck, objective.mislabelled)
+
+    def __call__(self, odds: Array) -> tuple[float, Array]:
+        """The loss, and its gradient by the log odds."""
+        shares = probabilities(odds)
+        good = (shares * self._acceptable).sum(axis=1) + ~self._findable * (1 - shares.sum(axis=1))
+        pull = shares * (good[:, None] - self._acceptable)
+        likelihood = good + self._floor
+        value = -float(self._importance @ np.log(likelihood))
+        return value, pull * (self._importance / likelihood)[:, None]
+
+
+def fit(runs: Sequence[Run]) -> Weights:
+    view = fit_view(Replay([run for run in runs if run.single_frame]))
+    return Weights(view, _fit_trail(Replay([run for run in runs if not run.single_frame]), view))
+
+
+def fit_view(frames: Replay) -> Array:
     """Weigh the clues against each other, then scale and shift the result into a probability."""
-    judged = [sample for sample in samples if not np.isnan(sample.right[0])]
-    clues = np.array([sample.clues for sample in judged])
-    weights = _likeliest(clues, judged, _ORDER)
-    shift, scale = _likeliest(log_odds(clues, weights)[..., None], judged, _SCALE)
+    weights = _likeliest(frames.clues, _Loss(frames, _ORDER))
+    shift, scale = _likeliest(log_odds(frames.clues, weights)[..., None], _Loss(frames, _SCALE))
     return np.concatenate([[shift + scale * weights[0]], scale * weights[1:]])
 
 
-def _likeliest(clues: Array, samples: Sequence[Sample], objective: _Objective) -> Array:
-    """Put the probability on a right contender, or on none when none is right."""
-    right, sizes = np.array([s.right for s in samples]), Counter(s.data_set for s in samples)
-    importance = np.array([sizes[s.data_set] ** -0.5 for s in samples])  # small sets count extra
-    importance *= np.where(right[:, 0] == 1, 1, objective.wrong_cost)
-    importance /= importance.sum()
-    terms = np.concatenate([np.ones((*right.shape, 1)), np.nan_to_num(clues)], axis=2)
-    findable, acceptable = (right == 1).any(axis=1), right != 0
+def _likeliest(clues: Array, loss: _Loss) -> Array:
+    terms = np.concatenate([np.ones((*clues.shape[:2], 1)), np.nan_to_num(clues)], axis=2)
 
-    def loss(weights: Array) -> tuple[float, Array]:
-        shares = probabilities(_odds(clues, weights))
-        good = (shares * acceptable).sum(axis=1) + ~findable * (1 - shares.sum(axis=1))
-        likelihood = good + np.where(findable, objective.luck, objective.mislabelled)
-        pull = shares * (good[:, None] - acceptable) * (importance / likelihood)[:, None]
+    def penalised(weights: Array) -> tuple[float, Array]:
+        value, pull = loss(own_odds(clues, weights))
         penalty = SHRINKAGE * weights * (np.arange(len(weights)) > 0)
-        return penalty @ weights - importance @ np.log(likelihood), np.tensordot(
-            pull, terms, 2
-        ) + 2 * penalty
+        return value + float(penalty @ weights), np.tensordot(pull, terms, 2) + 2 * penalty
 
-    return np.asarray(minimize(loss, np.zeros(terms.shape[2]), jac=True, method="L-BFGS-B").x)
+    return np.asarray(minimize(penalised, np.zeros(terms.shape[2]), jac=True, method="L-BFGS-B").x)
 
 
-def outcomes(samples: Sequence[Sample], weights: Array) -> tuple[Array, Array]:
+def _fit_trail(replay: Replay, view: Array) -> belief.Weights:
+    loss = _Loss(replay, _TRAIL)
+    best = minimize(
+        lambda trail: 100 * loss(replay.odds(Weights(view, belief.Weights(*trail))))[0],
+        np.array(FIRST_TRY, float),
+        method="BFGS",
+        options={"gtol": 0.01},
+    )
+    return belief.Weights(*best.x)
+
+
+def outcomes(runs: Sequence[Run], weights: Weights) -> tuple[Array, Array]:
     """The confidence of each best guess that can be judged, and whether it was right."""
-    confidences = probabilities(_odds(np.array([s.clues for s in samples]), weights))
-    best = np.arange(len(samples)), best_first(confidences)[:, 0]
-    right = np.array([s.right for s in samples])[best]
+    replay = Replay(runs)
+    confidences = probabilities(replay.odds(weights))
+    best = np.arange(len(confidences)), best_first(confidences)[:, 0]
+    right = replay.right[best]
     return confidences[best][~np.isnan(right)], right[~np.isnan(right)] > 0
-
-
-def _odds(clues: Array, weights: Array) -> Array:
-    return np.nan_to_num(log_odds(clues, weights), nan=_NEVER)

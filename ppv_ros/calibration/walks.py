@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,13 +13,13 @@ from numpy.random import Generator
 
 from ppv_ros.arrays import Array
 from ppv_ros.demo.route import Route, View
-from ppv_ros.features.fast import FAST
 from ppv_ros.features.picture import Picture
 from ppv_ros.frame import Image
 from ppv_ros.sources import open_source
 from ppv_ros.words.training.revisit import moved, relit
 
 WALL_PHOTOS = 36
+SPELL = 12  # frames
 PHOTO_SIDE, POSTER_SIDE = 256, 80
 
 
@@ -38,9 +39,9 @@ class Trial(NamedTuple):
     lap: float = np.inf  # positions come round again after this
 
 
-def read_images(folder: Path) -> list[Image]:
+def read_images(folder: Path, pixels: int) -> list[Image]:
     frames = open_source(folder)
-    return [Picture(f.image, FAST.pixels).grey for f in frames if f.image is not None]
+    return [Picture(f.image, pixels).grey for f in frames if f.image is not None]
 
 
 def rendered_trials(photos: Sequence[Image], random: Generator) -> Iterator[Trial]:
@@ -49,22 +50,27 @@ def rendered_trials(photos: Sequence[Image], random: Generator) -> Iterator[Tria
         steps = np.arange(0, wall.shape[1] - 2 * PHOTO_SIDE, PHOTO_SIDE // 4)
         first = [wall[:, x : x + 340] for x in steps]
         second = [
-            relit(moved(wall[:, x + 20 : x + 360], random)[0], random, severity) for x in steps
+            relit(moved(wall[:, x + 20 : x + 360], spell)[0], spell, severity, random)
+            for x, spell in zip(steps, _spells(random), strict=False)
         ]
         yield Trial("photo walls", Walk(first, steps), Walk(second, steps + 20), 240, 640)
     for seed, offset, severity in ((1, 0.5, 0.0), (2, -1.4, 0.5), (3, 1.0, 1.2)):
         route, there, back = Route(seed), np.arange(0, 200, 1.3), np.arange(0, 200, 1.5)
         later = View(offset=offset, yaw=0.1 * offset, dusk=True)
-        second = [relit(route.render(at, later), random, severity) for at in back]
+        second = [
+            relit(route.render(at, later), spell, severity, random)
+            for at, spell in zip(back, _spells(random), strict=False)
+        ]
         yield Trial(
             "streets", Walk([route.render(at) for at in there], there), Walk(second, back), 4, 13
         )
 
 
-def real_trials(data: Path) -> Iterator[Trial]:
+def real_trials(data: Path, pixels: int) -> Iterator[Trial]:
     """The public sets, laid out as docs/benchmarks.md says."""
+    indexed = partial(_indexed, pixels=pixels)
     left, right, night = (
-        _indexed(data / "gardens_point" / n) for n in ("day_left", "day_right", "night_right")
+        indexed(data / "gardens_point" / n) for n in ("day_left", "day_right", "night_right")
     )
     for mapped, queried in (
         (left, right),
@@ -75,23 +81,30 @@ def real_trials(data: Path) -> Iterator[Trial]:
     ):
         yield Trial("gardens_point", mapped, queried, 3, 10)
     yield from (Trial("gardens_point", walk, walk, 3, 10) for walk in (left, right, night))
-    passes = _indexed(data / "corridor" / "ref"), _indexed(data / "corridor" / "query")
+    passes = indexed(data / "corridor" / "ref"), indexed(data / "corridor" / "query")
     yield Trial("corridor", *passes, 2, 10)
     yield Trial("corridor", passes[1], passes[0], 2, 10)
-    first, rest = _laps(data / "lip6_outdoor")
+    first, rest = _laps(data / "lip6_outdoor", pixels)
     lap = len(first.images)
     second = Walk(rest.images[:lap], rest.positions[:lap])
     for mapped, queried in ((first, first), (second, second), (first, rest)):
         yield Trial("lip6_outdoor", mapped, queried, 10, 25, lap)
-    first, rest = _laps(data / "rtabmap_samples")
+    first, rest = _laps(data / "rtabmap_samples", pixels)
     lap = len(first.images)
     second = Walk(rest.images[:lap], rest.positions[:lap])
     for mapped, queried in ((first, first), (first, rest), (second, first)):
         yield Trial("rtabmap_samples", mapped, queried, 3, 8, lap)
-    road = _indexed(data / "kitti04" / "images")
+    road = indexed(data / "kitti04" / "images")
     even, odd = (Walk(road.images[start::6], road.positions[start::6]) for start in (0, 3))
     yield Trial("kitti04", even, odd, 10, 40)
     yield Trial("kitti04", road, road, 10, 40)
+
+
+def _spells(random: Generator) -> Iterator[Generator]:
+    """A generator for each frame. They repeat, since light and viewpoint last for a while."""
+    while True:
+        seed = random.integers(2**32)
+        yield from (np.random.default_rng(seed) for _ in range(SPELL))
 
 
 def _wall(photos: Sequence[Image], random: Generator) -> Image:
@@ -109,14 +122,14 @@ def _wall(photos: Sequence[Image], random: Generator) -> Image:
     return np.asarray(np.hstack(tiles), np.uint8)
 
 
-def _indexed(folder: Path) -> Walk:
-    images = read_images(folder)
+def _indexed(folder: Path, pixels: int) -> Walk:
+    images = read_images(folder, pixels)
     return Walk(images, np.arange(len(images), dtype=float))
 
 
-def _laps(folder: Path) -> tuple[Walk, Walk]:
+def _laps(folder: Path, pixels: int) -> tuple[Walk, Walk]:
     """The first lap, and the rest, placed by the listed loop closures."""
-    images, indices = _indexed(folder / "images")
+    images, indices = _indexed(folder / "images", pixels)
     frames, matches = np.loadtxt(folder / "loops.csv", int, delimiter=",", skiprows=1).T
     lap = frames.min()
     seen = [matches[(frames == frame) & (matches < lap)] for frame in range(lap, len(images))]

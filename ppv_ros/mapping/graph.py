@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from ppv_ros.arrays import Array
 
 HORIZON = 8  # links; keyframes further apart than this are simply elsewhere
-END_ZONE = 2  # links
+END_ZONE = 1  # links
 REMEMBERED = 2048  # surroundings
 
 

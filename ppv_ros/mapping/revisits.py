@@ -17,8 +17,6 @@ from ppv_ros.recognition.recogniser import Recogniser
 from ppv_ros.stopwatch import Stopwatch
 from ppv_ros.words.model import Model
 
-CERTAIN = 0.99  # a wrong merge lasts as long as the map does
-BEYOND_DOUBT = 0.999
 LONGEST_GAP = 6  # unrecognised keyframes within one stretch
 SHORTEST_LAP = 6  # keyframes
 ENDS = 4  # keyframes that count as a recording's start, or its end
@@ -53,21 +51,13 @@ def own_revisits(sightings: Sequence[Sighting], model: Model) -> dict[int, int]:
 
 def known_views(queries: Iterator[Query], atlas: Atlas) -> dict[int, int]:
     """Each query of a route that shows a keyframe of the atlas, and that keyframe."""
-    recogniser, guesses, known, sure = Recogniser(atlas), {}, {}, {}
+    recogniser, guesses, known = Recogniser(atlas), {}, {}
     for number, query in enumerate(queries):
         verdict = recogniser.recognise_query(query, len(atlas), Stopwatch())
         if verdict.guesses:
-            sure[number] = verdict.confidence >= BEYOND_DOUBT
-            guesses[number] = verdict.guesses[0].keyframe
-            if verdict.guesses[0].confidence >= CERTAIN:
-                known[number] = guesses[number]
-    # One certain guess alone may be a look-alike, and the map would keep the mistake.
-    known = {
-        n: k
-        for n, k in known.items()
-        if sure[n]
-        or any(known.get(m) in atlas.graph.around(k) for m in (n - 2, n - 1, n + 1, n + 2))
-    }
+            guesses[number] = verdict.ranking[0]
+        if verdict.is_certain:
+            known[number] = guesses[number]
     # A doubtful guess between two certain ones, and on the way from one to the other, is right.
     certain = sorted(known)
     for before, after in pairwise(certain):
@@ -91,13 +81,9 @@ def _loop_closures(sightings: Sequence[Sighting], model: Model) -> tuple[list[_R
         recency.follow(sighting.frame)
         limit = recency.limit()
         oldest_recent.append(origins[limit] if limit < len(origins) else number)
-        guesses, seen = recogniser.recognise_query(query, limit, Stopwatch()).guesses, None
-        if (
-            guesses
-            and guesses[0].confidence >= CERTAIN
-            and recency.objection(query, guesses[0].keyframe) is Reason.NONE
-        ):
-            seen = guesses[0].keyframe
+        verdict, seen = recogniser.recognise_query(query, limit, Stopwatch()), None
+        if verdict.is_certain and recency.objection(query, verdict.ranking[0]) is Reason.NONE:
+            seen = verdict.ranking[0]
             near_last, last_seen = last_seen in atlas.graph.around(seen), seen
             revisits.append(
                 _Revisit(number, origins[seen], near_last, recency.odometry_confirms(seen))

@@ -5,14 +5,11 @@ from __future__ import annotations
 from ppv_ros.features.picture import Picture, original_pixels
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.match import Match, Reason, Rival, State
-from ppv_ros.recognition.query import FEWEST_FEATURES, FEWEST_INLIERS
+from ppv_ros.recognition.query import FEWEST_FEATURES
 from ppv_ros.recognition.verdict import Verdict
 from ppv_ros.stopwatch import Stopwatch
 
 PLAUSIBLE = 0.2  # under this, the best guess is no match at all
-# Look-alikes, such as two bus stops, fool single views. So it takes more to find a place than to
-# keep it.
-FIRST_VIEW_CAUTION = 20
 FITS = 0.5  # a place that would be this likely with no rival
 
 
@@ -61,9 +58,7 @@ def answer(
 
 def _state(verdict: Verdict, threshold: float) -> tuple[State, Reason]:
     best = verdict.guesses[0]
-    doubt, allowed = 1 - best.confidence, 1 - threshold
-    finds = doubt <= allowed / FIRST_VIEW_CAUTION and len(verdict.points) >= FEWEST_INLIERS
-    if finds or (verdict.keeps_hold and doubt <= allowed):
+    if verdict.recognises(threshold):
         return State.RECOGNISED, Reason.NONE
     if sum(guess.alone >= FITS for guess in verdict.guesses) > 1:
         return State.AMBIGUOUS, Reason.LOOK_ALIKE

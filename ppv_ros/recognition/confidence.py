@@ -6,32 +6,61 @@ import json
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from ppv_ros.arrays import Array
+from ppv_ros.recognition import belief
+from ppv_ros.recognition.belief import Belief, believe
 from ppv_ros.recognition.contenders import Clues, Contender
 
-WEIGHTS = Path(__file__).with_name("confidence.json")
+WEIGHTS = Path(__file__).with_name("weights")
 LONG_SHOT = 0.4
 TWIN = 0.95  # a contender that would be this likely with no rival
 TWIN_SHARPNESS = 3.0
 TERMS = ("bias", *Clues._fields)
 
 
+class Weights(NamedTuple):
+    view: Array  # by TERMS
+    trail: belief.Weights
+
+    def as_json(self) -> str:
+        view, trail = (np.round(part, 3).tolist() for part in self)
+        named = {
+            "view": dict(zip(TERMS, view, strict=True)),
+            "trail": belief.Weights(*trail)._asdict(),
+        }
+        return json.dumps(named, indent=2) + "\n"
+
+
 @cache
-def default_weights() -> Array:
-    weights = json.loads(WEIGHTS.read_text(encoding="utf-8"))
-    return np.array([weights[term] for term in TERMS])
+def default_weights(features: str) -> Weights:
+    named = json.loads((WEIGHTS / f"{features}.json").read_text(encoding="utf-8"))
+    view = np.array([named["view"][term] for term in TERMS])
+    return Weights(view, belief.Weights(**named["trail"]))
 
 
-def confidences(contenders: Sequence[Contender]) -> tuple[Array, Array, Array]:
-    """Each one's probability; what that would be with no rival; its log odds with no history."""
-    forms = [(c.clues, c.unrivalled, c.clues.without_history()) for c in contenders]
-    odds, unrivalled, own = log_odds(np.array(forms), default_weights()).T
+def confidences(
+    contenders: Sequence[Contender], weights: Weights
+) -> tuple[Array, Array, list[Belief]]:
+    """Each one's probability; what one view would give it with no rival; what is carried on."""
+    clues = np.array([(c.clues, c.unrivalled) for c in contenders])
+    own, unrivalled = log_odds(clues, weights.view).T
     alone = probabilities(unrivalled[:, None])[:, 0]
-    level = level_twins(own, alone, np.array([c.clues.gain for c in contenders]))
-    return probabilities(odds - own + level), alone, against_the_rest(level)
+    own = level_twins(own, alone, np.array([c.clues.gain for c in contenders]))
+    steps, priors = np.array([c.step for c in contenders]), np.array([c.prior for c in contenders])
+    odds, beliefs = updated(own, steps.T, priors.T, weights.trail)
+    return probabilities(odds), alone, [Belief(*row) for row in beliefs.T.tolist()]
+
+
+def updated(
+    own: Array, steps: Array, priors: Array, weights: belief.Weights
+) -> tuple[Array, Array]:
+    """The contenders' log odds against no place, and each one's belief against all the rest."""
+    odds, tally = believe(own, steps, priors, weights)
+    return odds, np.array([against_the_rest(odds), tally])
 
 
 def log_odds(clues: Sequence[Clues] | Array, weights: Array) -> Array:
@@ -57,8 +86,8 @@ def level_twins(odds: Array, alone: Array, gains: Array) -> Array:
 
 def against_the_rest(odds: Array) -> Array:
     """Each contender's log odds against the others and no place, together."""
-    others = np.where(np.eye(len(odds), dtype=np.bool_), 0.0, odds)
-    return np.asarray(odds - np.logaddexp.reduce(others, axis=1))
+    others = np.where(np.eye(odds.shape[-1], dtype=np.bool_), 0.0, odds[..., None, :])
+    return np.asarray(odds - np.logaddexp.reduce(others, axis=-1))
 
 
 def best_first(confidences: Array) -> Array:

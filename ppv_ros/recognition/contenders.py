@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from operator import mul
 from typing import NamedTuple
 
@@ -11,15 +10,17 @@ import numpy as np
 
 from ppv_ros.arrays import Array, Flags
 from ppv_ros.mapping.graph import Graph
+from ppv_ros.recognition.belief import Belief, Step
 from ppv_ros.recognition.search import Candidates
-from ppv_ros.recognition.sequence import CHANCE_GAIN, NO_TRAIL, Trail
+from ppv_ros.recognition.sequence import CHANCE_GAIN, NO_TRAIL, History, support_kept, unit
 
 CONTENDERS = 3
 NEAR = 3  # links within which a view may stand in as the best frame
 FAR = 5  # links from which a true match should have faded
 BESIDE = {0: 1.0, 1: 0.8, 2: 0.4}  # by links, how well a frame stands for another
-SUPPORT_WEIGHT = 3.0
-ZOOM_COST = 5.0  # a frame that shows the scene at another size was taken further away
+GAIN_WEIGHT, LIKENESS_WEIGHT, SUPPORT_WEIGHT = 3.0, 4.0, 3.0
+ZOOM_COST = 10.0  # a frame that shows the scene at another size was taken further away
+ZOOM_KNOWN = 0.7  # a gain; the size of a weaker clique is noise
 PLACE_SHARE = 0.15  # an exponent: how much the place's other views add to a view's score
 # What an unrelated view gets, where the map is too small to show it: score, size and likeness.
 CHANCE = np.array([0.7, 9.0, 3.0])
@@ -29,11 +30,15 @@ SMALL_MAP, SMALLEST_MAP = 60, 5  # keyframes
 UNDENIABLE = 2.2  # a gain past this is a true match even where the place has a twin
 OVERWHELMING = 3.0  # and past this, even in a map too small to compare it with
 MOST_CLOSENESS = -1.3  # closer descriptors than a look-alike's are the very same view
+# Landmarks in common with the view before, in chance cliques. Corridors all have some in common.
+BROKEN, UNBROKEN = 2.0, 24.0
+NO_NEWS, USUAL = 0.25, 0.7  # overlaps
+MOST_LEVEL = 2.5
 _FAINT = 1e-3
 
 
 class Clues(NamedTuple):
-    """What the confidence is made from: first logarithms about this frame, then its history."""
+    """What one view's confidence is made from. Most are logarithms."""
 
     gain: float  # its strength over that of the typical view that is elsewhere
     lead: float  # its score over that of the best view that is elsewhere
@@ -42,16 +47,9 @@ class Clues(NamedTuple):
     backing: float  # the next keyframe's score, over chance
     agreement: float  # the share of the matches' weight that is in the clique
     closeness: float  # of the clique's descriptors: a few close ones are a repeated object
+    lowness: float  # of the clique in the image: kerbs, railings and floors are much alike
     chance_size: float  # of the typical clique that is elsewhere
     smallness: float  # of the map, which then cannot tell what is common
-    # Each of these is scaled by `Field._followed`.
-    sureness: float = 0.0  # how sure of themselves those views were, on average
-    anchor: float = 0.0  # the surest of them, fading
-    sureness_in_corridor: float = 0.0  # the first, for as far as there is no falloff
-    followed_blindly: float = 0.0  # for as far as this view is too weak to speak for itself
-
-    def without_history(self) -> Clues:
-        return Clues(*self[: -len(self._field_defaults)])
 
 
 class Contender(NamedTuple):
@@ -59,6 +57,8 @@ class Contender(NamedTuple):
     keyframes: list[int]  # that frame's, and those near it
     clues: Clues
     unrivalled: Clues  # what they would be if nothing elsewhere matched
+    step: Step
+    prior: Belief
 
 
 def scores_of(candidates: Candidates) -> Array:
@@ -73,16 +73,20 @@ def scores_of(candidates: Candidates) -> Array:
 class Field:
     """One frame's verified views, weighed against each other and against the earlier frames."""
 
-    def __init__(self, candidates: Candidates, graph: Graph, trails: Mapping[int, Trail]) -> None:
+    def __init__(self, candidates: Candidates, graph: Graph, history: History) -> None:
         self._candidates, self._graph, found = candidates, graph, candidates.verified
         self.keyframes: list[int] = candidates.keyframes.tolist()
-        self._trails = [trails.get(keyframe, NO_TRAIL) for keyframe in self.keyframes]
+        self._trails = [history.trails.get(keyframe, NO_TRAIL) for keyframe in self.keyframes]
         self._scores, self._likeness = scores_of(candidates), found.likeness + _FAINT
         strengths = np.array([self._scores, found.size + 1, self._likeness])
         elsewhere = np.isinf(self._links_from(int(self._scores.argmax())))
         self._chance = _typical(strengths[:, elsewhere & (found.size > 0)])
         self.gains: Array = GAIN_SHARES @ np.log(np.maximum(strengths / self._chance[:, None], 0.4))
-        self._support = np.array([trail.support for trail in self._trails])
+        shared = (history.shared_landmarks + 1) / self._chance[1]
+        self.overlap = unit(math.log(shared / BROKEN) / math.log(UNBROKEN / BROKEN))
+        # Where a camera's views seldom overlap, one more that does not is no news.
+        self.unbroken = max(self.overlap, NO_NEWS * unit(1 - history.usual_overlap / USUAL))
+        self._support = support_kept(self.unbroken) * np.array([t.support for t in self._trails])
         self.merits: Array = self.gains + self._support
 
     def contenders(self) -> list[Contender]:
@@ -94,7 +98,8 @@ class Field:
             links = self._links_from(peak)
             near = (links <= NEAR) & np.isfinite(open_merits)
             around = [self.keyframes[view] for view in np.flatnonzero(near)]
-            contenders.append(Contender(self._best_frame(near), around, *self._clues(peak, links)))
+            own, history = self._clues(peak, links), (self._step(peak), self._trails[peak].belief)
+            contenders.append(Contender(self._best_frame(near), around, *own, *history))
             open_merits[np.isfinite(links)] = -np.inf
         return contenders
 
@@ -105,55 +110,50 @@ class Field:
         return links
 
     def _clues(self, view: int, links: Array) -> tuple[Clues, Clues]:
-        found, trail, elsewhere = self._candidates.verified, self._trails[view], np.isinf(links)
+        found, elsewhere = self._candidates.verified, np.isinf(links)
         gain, likeness = float(self.gains[view]), float(self._likeness[view])
         score = float(self._scores[view]) + 0.1
         chance_score, chance_size, chance_likeness = self._chance.tolist()
         least = max(1.5 * (gain - UNDENIABLE), -5.0)
 
-        def lead(own: float, others: Array, chance: float, where: Flags) -> float:
+        def lead(own: float, others: Array, chance: float, where: Flags = elsewhere) -> float:
             return max(math.log(own / others.max(initial=chance, where=where)), least)
 
-        falloff = _unit(lead(score, self._scores, chance_score, links >= FAR))
+        falloff = unit(lead(score, self._scores, chance_score, links >= FAR))
         beside = self._scores.max(initial=0.1, where=links == 1)
         if not self._graph.linked([self.keyframes[view]]):
             beside = math.sqrt(score * chance_score)  # a loose image has nothing to back it
         trust = self._candidates.trust[found.matches(view)[0]].sum()
         keyframes = max(self._candidates.searched, SMALLEST_MAP)
-        followed = self._followed(view, elsewhere)
         clues = Clues(
             gain=gain,
-            lead=lead(score, self._scores, chance_score, elsewhere),
-            likeness_lead=lead(likeness, self._likeness, chance_likeness, elsewhere),
+            lead=lead(score, self._scores, chance_score),
+            likeness_lead=lead(likeness, self._likeness, chance_likeness),
             falloff=falloff,
             backing=math.log(beside / chance_score),
             agreement=math.log(found.weight[view] / likeness + 0.02),
             closeness=min(math.log(found.weight[view] / trust), MOST_CLOSENESS),
+            lowness=float(found.height[view]) / self._candidates.middle,
             chance_size=math.log(chance_size),
-            smallness=max(math.log(SMALL_MAP / keyframes), 0.0) * (1 - _unit(gain - OVERWHELMING)),
-            sureness=followed * math.sqrt(trail.sureness),
-            anchor=followed * trail.anchor,
-            sureness_in_corridor=followed * math.sqrt(trail.sureness) * (1 - falloff),
-            followed_blindly=followed * (1 - _unit(gain)),
+            smallness=max(math.log(SMALL_MAP / keyframes), 0.0) * (1 - unit(gain - OVERWHELMING)),
         )
         margin = math.log(score / chance_score) - CHANCE_GAIN
-        alone = clues._replace(lead=max(margin, clues.lead), falloff=max(_unit(margin), falloff))
+        alone = clues._replace(lead=max(margin, clues.lead), falloff=max(unit(margin), falloff))
         return clues, alone
 
-    def _followed(self, view: int, elsewhere: Flags) -> float:
-        """From 0 to 1: earlier views led here and nowhere else, and this one does not deny it."""
-        if len(self._graph.linked([self.keyframes[view]])) < 2:
-            return 0.0  # a trail stays at a dead end while the robot drives on, off the map
-        trail, gain = self._trails[view], float(self.gains[view])
-        lead = trail.support - self._support.max(initial=0, where=elsewhere)
-        return _unit(lead / 2) * _unit(2 * gain) * trail.continuity(gain)
+    def _step(self, view: int) -> Step:
+        trail = self._trails[view]
+        return Step(
+            self.unbroken, trail.lag, min(trail.level, MOST_LEVEL), math.log(self._chance[1])
+        )
 
     def _best_frame(self, near: Flags) -> int:
         """The view with the most likelihood on it and beside it."""
         # Near things break a clique by their parallax, yet they tell best which frame is closest.
         views, zoom = np.flatnonzero(near), self._candidates.verified.zoom
-        closeness = 2 * self.gains[views] + SUPPORT_WEIGHT * self._support[views]
-        closeness += 3 * np.log(self._likeness[views]) - ZOOM_COST * np.abs(zoom[views])
+        closeness = GAIN_WEIGHT * self.gains[views] + SUPPORT_WEIGHT * self._support[views]
+        closeness += LIKENESS_WEIGHT * np.log(self._likeness[views])
+        closeness -= ZOOM_COST * unit(self.gains[views].max() - ZOOM_KNOWN) * np.abs(zoom[views])
         likelihoods = np.exp(closeness - closeness.max()).tolist()
         keyframes = [self.keyframes[view] for view in views]
 
@@ -171,7 +171,3 @@ def _typical(strengths: Array) -> Array:
     seen, prior = ranked.shape[1], 1 + 0.3 * (CHANCE_VIEWS - ranked.shape[1])
     logs = np.log(np.maximum(ranked, CHANCE[:, None] / 4)).sum(axis=1)
     return np.asarray(np.exp((logs + prior * np.log(CHANCE)) / (seen + prior)))
-
-
-def _unit(value: float) -> float:
-    return min(max(float(value), 0.0), 1.0)

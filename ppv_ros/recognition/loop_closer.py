@@ -13,7 +13,6 @@ from ppv_ros.mapping.keyframes import KeyframeSelector, Sighting
 from ppv_ros.mapping.logbook import Logbook
 from ppv_ros.mapping.map import Map, finished, starting_atlas
 from ppv_ros.mapping.places import PlaceMaker
-from ppv_ros.mapping.revisits import BEYOND_DOUBT
 from ppv_ros.recognition.answers import answer
 from ppv_ros.recognition.clock import Clock, frame_of
 from ppv_ros.recognition.match import Match, Reason, State
@@ -68,7 +67,6 @@ class LoopCloser:
             Recency(self._atlas),
         )
         self._selector = KeyframeSelector()
-        self._last_revisited: int | None = None
         self._places: PlaceMaker | None = None
         self._recogniser.forget()
 
@@ -127,16 +125,9 @@ class LoopCloser:
         moved_on = verdict.features >= FEWEST_FEATURES and self._selector.keeps(upright, picture)
         if moved_on:
             self._recency.step()
-            self._learn(frame, picture, upright, self._confirmed(revisited, verdict))
+            self._learn(frame, picture, upright, revisited if verdict.is_certain else None)
         stopwatch.lap("mapping")
         return replace(match, closes_loop=moved_on and revisited is not None)
-
-    def _confirmed(self, revisited: int | None, verdict: Verdict) -> int | None:
-        """A wrong link would last as long as the map, so it takes two keyframes, or no doubt."""
-        last, self._last_revisited = self._last_revisited, revisited
-        if revisited is None or last in self._atlas.graph.around(revisited):
-            return revisited
-        return revisited if verdict.confidence >= BEYOND_DOUBT else None
 
     def _follow(self, frame: Frame) -> Frame:
         if self._clock.jumps(frame.stamp_ns):

@@ -11,7 +11,7 @@ from ppv_ros.arrays import Floats, Ints, Signatures
 from ppv_ros.jit import inner, kernel, padded, popcount
 from ppv_ros.words.geometry import MAX_FEATURES
 from ppv_ros.words.observations import Observations
-from ppv_ros.words.vocabulary import BEAM, BRANCHES, Words
+from ppv_ros.words.vocabulary import BRANCHES, Words
 
 FURTHEST_MATCH = 38  # bits of 128
 WORTHLESS = 46  # a match's weight falls to nothing at this distance
@@ -19,6 +19,7 @@ UNIT = 4096  # weights are whole numbers, so that sums compare exactly
 CROWD_SAMPLE = 24_000  # observations that stand for the whole map
 CROWD_BRANCHES = 2
 CROWD_KEYFRAMES = 60  # a feature with one perfect match in so many keyframes has half the weight
+BURST_WEIGHT = 1.5
 
 
 class Lists(NamedTuple):
@@ -54,9 +55,11 @@ class Crowd:
         self._lists = _file_by_branch(sample.signatures.copy(), branches)
         self._scale = np.float32(stride * CROWD_KEYFRAMES / max(keyframes, CROWD_KEYFRAMES))
 
-    def trust(self, words: Words) -> Floats:
-        resemblance = _resemblance(words.signatures, words.branches, *self._lists)
-        return np.asarray(1 / (1 + self._scale * resemblance), np.float32)
+    def trust(self, words: Words, own: Lists) -> Floats:
+        """A burst in the query, as along a railing, is distrusted like what the map is full of."""
+        in_map = _resemblance(words.signatures, words.branches, CROWD_BRANCHES, *self._lists)
+        in_query = _resemblance(words.signatures, words.branches, 1, *own) - 1  # less itself
+        return np.asarray(1 / (1 + self._scale * in_map + BURST_WEIGHT * in_query), np.float32)
 
 
 @inner
@@ -107,6 +110,7 @@ def _file_by_branch(
 def _resemblance(
     signatures: Signatures,
     branches: Ints,
+    beam: int,
     starts: Ints,
     low: Signatures,
     high: Signatures,
@@ -116,7 +120,7 @@ def _resemblance(
     sums = np.empty(len(signatures), np.float32)
     for feature in range(len(signatures)):
         our_low, our_high, total = signatures[feature, 0], signatures[feature, 1], np.int32(0)
-        for rank in range(min(CROWD_BRANCHES, BEAM)):
+        for rank in range(beam):
             branch = branches[feature, rank]
             for at in range(np.uint32(starts[branch]), np.uint32(starts[branch + 1])):
                 distance = np.int32(popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high))

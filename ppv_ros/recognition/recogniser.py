@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from ppv_ros.features.features import Describer
 from ppv_ros.mapping.atlas import Atlas
-from ppv_ros.recognition.query import FEWEST_FEATURES, FEWEST_INLIERS, Query
+from ppv_ros.recognition.hold import Hold
+from ppv_ros.recognition.query import FEWEST_FEATURES, Query
 from ppv_ros.recognition.roll import rolls_to_try, settled_roll
 from ppv_ros.recognition.search import Searcher
 from ppv_ros.recognition.sequence import SequenceFilter
@@ -14,19 +15,16 @@ from ppv_ros.stopwatch import Stopwatch
 
 CONVINCING = 0.95  # a guess this likely needs no other roll, and sets the next frame's
 BETTER_THAN_LUCK = 0.3
-TAKES_HOLD, LOSES_HOLD = 0.995, 0.75  # confidences
 
 
 class Recogniser:
     def __init__(self, atlas: Atlas) -> None:
         self.atlas, self.searcher = atlas, Searcher(atlas)
         self.roll = 0.0  # the last that worked
-        self._held: int | None = None
-        self._sequence = SequenceFilter(atlas.graph)
+        self.forget()
 
     def forget(self) -> None:
-        self._sequence.reset()
-        self._held = None
+        self._sequence, self._hold = SequenceFilter(self.atlas.graph), Hold(self.atlas.graph)
 
     def recognise(self, describe: Describer, limit: int, stopwatch: Stopwatch) -> Verdict:
         return self.recognise_query(
@@ -46,25 +44,13 @@ class Recogniser:
         """Search the keyframes below `limit`. With `describe`, other rolls are tried too."""
         if len(query.features.points) < FEWEST_FEATURES or not limit:
             return Verdict(features=len(query.features.points))
-        self._sequence.advance(query)
+        if self._sequence.advance(query):
+            self._hold.move_on()
         attempt = self._attempt(query, limit, stopwatch)
         if describe is not None and self.atlas.model.front_end.upright:
             attempt = self._at_best_roll(attempt, describe, limit, stopwatch)
         self._sequence.observe(attempt.evidence)
-        return self._hold(attempt.verdict)
-
-    def _hold(self, verdict: Verdict) -> Verdict:
-        held, self._held = self._held, None
-        if verdict.confidence < LOSES_HOLD:
-            return verdict
-        best, graph = verdict.guesses[0].keyframe, self.atlas.graph
-        # Past the end of the map, its last views go on matching best for a while.
-        keeps_hold = held in graph.around(best) and not graph.is_near_end(best)
-        if keeps_hold or (
-            verdict.confidence >= TAKES_HOLD and len(verdict.points) >= FEWEST_INLIERS
-        ):
-            self._held = best
-        return verdict._replace(keeps_hold=keeps_hold)
+        return self._hold.applied(attempt.verdict, attempt.evidence.overlap)
 
     def _at_best_roll(
         self, first: Attempt, describe: Describer, limit: int, stopwatch: Stopwatch
@@ -74,14 +60,19 @@ class Recogniser:
         stopwatch.lap("roll")
         for roll in rolls:
             attempt = self._attempt(self.query(describe, roll, stopwatch), limit, stopwatch)
-            if attempt.verdict.confidence > max(best.verdict.confidence, BETTER_THAN_LUCK):
+            # A wrong roll also weakens the rivals, which can make a poor match stand out.
+            has_more = len(attempt.verdict.points) > len(best.verdict.points)
+            if has_more and attempt.verdict.confidence > max(
+                best.verdict.confidence, BETTER_THAN_LUCK
+            ):
                 best = attempt
-        if best.verdict.confidence >= CONVINCING:
+        # By itself, since the roll of a poor clique is noise however sure the way there is.
+        if best.verdict.guesses and best.verdict.guesses[0].alone >= CONVINCING:
             self.roll = settled_roll(best.roll)
         return best
 
     def _attempt(self, query: Query, limit: int, stopwatch: Stopwatch) -> Attempt:
         candidates = self.searcher.search(query, limit, self._sequence.expected(limit), stopwatch)
-        attempt = weigh(query, candidates, self.atlas, self._sequence.trails)
+        attempt = weigh(query, candidates, self.atlas, self._sequence.history)
         stopwatch.lap("confidence")
         return attempt

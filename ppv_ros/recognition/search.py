@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppv_ros.arrays import Array, Floats, Ints, Longs
+from ppv_ros.features.features import Y
 from ppv_ros.mapping.atlas import VIEWS_A_PASS, Atlas
 from ppv_ros.recognition.matching import Crowd
 from ppv_ros.recognition.query import Query
@@ -32,6 +33,7 @@ class Candidates(NamedTuple):
     places: Ints
     verified: Verified
     trust: Floats  # in each of the query's features
+    middle: float  # their mean height
     searched: int  # how many keyframes they were chosen from
     postings_read: int
 
@@ -56,14 +58,15 @@ class Searcher:
         query.dismiss_fixtures(verified, lambda view: self.atlas.view(keyframes[view]))
         stopwatch.lap("cliques")
         places = self.atlas.keyframes["place"][keyframes]
-        return Candidates(keyframes, places, verified, trust, limit, votes.postings_read)
+        middle = float(query.features.points[:, Y].mean())
+        return Candidates(keyframes, places, verified, trust, middle, limit, votes.postings_read)
 
     def trust(self, query: Query, limit: int) -> Floats:
         crowd = self._crowd
         if crowd is None or not crowd.keyframes <= limit <= CROWD_STALENESS * crowd.keyframes:
             mapped = self.atlas.all_observations().rows(slice(self.atlas.rows_of(limit - 1).stop))
             crowd = self._crowd = Crowd(mapped, limit)
-        return crowd.trust(query.words)
+        return crowd.trust(query.words, query.probe.lists)
 
     def vote(self, query: Query, trust: Floats, limit: int) -> Votes:
         pairs = Pairs.of(query.features.points, QUERY_NEIGHBOURS, self.atlas.model)

@@ -3,53 +3,69 @@
 from __future__ import annotations
 
 import heapq
-import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ppv_ros.mapping.graph import HORIZON, Graph
+from ppv_ros.recognition.belief import OVERLAPPING, Belief
 from ppv_ros.recognition.query import Query
 from ppv_ros.words.observations import Observations
 
-CHANCE_GAIN = 0.35  # what the best of a few unrelated views gains; less than this counts against
+CHANCE_GAIN = 0.35  # what the best of many unrelated views gains; less than this counts against
+PROVEN_CHANCE_GAIN = 0.05  # the same on a proven trail, which has only a few views to choose from
+PROVEN = 4.0  # a tally
 MOST_GAIN = 2.0
 FADING = 0.9  # a view; so errors that repeat along a look-alike street cannot pile up
-MOST_SUPPORT = 6.0
+MOST_SUPPORT = 5.0
+BROKEN_SUPPORT = 0.4  # the share that outlasts a view with nothing in common with the last
+# A fall of the gain below a trail's level ends it; between views that overlap, a steeper one.
+GENTLE_FALL, STEEP_FALL, OVERLAP_SLACK = 1.1, 1.9, 1.2
 LONGEST_STEP = 6  # links between two distinct views
 CHANGE_COST = 0.65  # for each link by which a step differs from the trail's pace
 MOST_COST = 2.0  # so that turning back or speeding up loses little
-PACE_MEMORY, LEVEL_MEMORY, SURENESS_MEMORY = 0.8, 0.6, 0.85
-CERTAIN_ODDS = 8.0
-GENTLE_FALL, STEEP_FALL = 1.1, 1.9  # of the gain, below a trail's level
+PACE_MEMORY, LEVEL_MEMORY, OVERLAP_MEMORY = 0.75, 0.6, 0.8
+SLOWEST = 0.5  # a pace; or a trail would settle on a far view that goes on matching
 TRAILS = 8  # kept from one view to the next
 
 
 class Trail(NamedTuple):
     """The best chain of views that ends at a keyframe. Each learns its own direction and speed."""
 
-    support: float  # its fading sum of gains
-    level: float  # its usual gain
-    sureness: float  # the fading mean of the confidence that its views had by themselves
-    anchor: float  # the fading greatest of their log odds, from 0 to 1
-    behind: int | None  # the keyframe that it came from
-    pace: float  # links a view
-
-    def continuity(self, gain: float) -> float:
-        """1 while views match about as well as they did, and 0 after a fall such as a kidnap's."""
-        return min(max((STEEP_FALL - self.level + gain) / (STEEP_FALL - GENTLE_FALL), 0.0), 1.0)
+    support: float = 0.0  # its fading sum of gains
+    level: float = 0.0  # its usual gain
+    belief: Belief = Belief()
+    behind: int | None = None  # the keyframe that it came from
+    pace: float = 1.0  # links a view
+    lag: int = 0  # as in `Step`
 
 
-NO_TRAIL = Trail(0.0, 0.0, 0.0, 0.0, None, 1.0)
+NO_TRAIL = Trail()
+
+
+class History(NamedTuple):
+    trails: Mapping[int, Trail]  # by keyframe
+    shared_landmarks: int  # between this view and the one before
+    usual_overlap: float = 1.0  # the fading mean of `Evidence.overlap`
 
 
 class Evidence(NamedTuple):
-    """What one view says by itself, by keyframe."""
+    """What one view says, by keyframe."""
 
     gains: Mapping[int, float]  # the logarithm of its strength over a chance one
-    odds: Mapping[int, float]  # log odds, near the contenders only
+    beliefs: Mapping[int, Belief]  # near the contenders only
+    overlap: float  # with the view before, from 0 to 1
+    unbroken: float  # as in `Step`
 
 
-NO_EVIDENCE = Evidence({}, {})
+NO_EVIDENCE = Evidence({}, {}, 0.0, 0.0)
+
+
+def support_kept(unbroken: float) -> float:
+    return BROKEN_SUPPORT + (1 - BROKEN_SUPPORT) * unit(unbroken / OVERLAPPING)
+
+
+def unit(value: float) -> float:
+    return min(max(float(value), 0.0), 1.0)
 
 
 class SequenceFilter:
@@ -60,65 +76,68 @@ class SequenceFilter:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self.reset()
-
-    def reset(self) -> None:
-        self.trails: dict[int, Trail] = {}
+        self.history = History({}, 0)
         self._view: Observations | None = None
         self._evidence = NO_EVIDENCE
 
     def observe(self, evidence: Evidence) -> None:
         self._evidence = evidence
 
-    def advance(self, query: Query) -> None:
-        """Take a new frame. Frames of one view are one piece of evidence: the latest one's."""
-        if self._view is not None and query.overlap(self._view).is_same_view:
-            return
-        keyframes = {**self.trails, **self._evidence.gains}
-        ends = [(k, self._updated(k)) for k in heapq.nlargest(TRAILS, keyframes, key=self._support)]
-        self.trails, self._evidence, self._view = {}, NO_EVIDENCE, query.view
-        for end, trail in ends:
-            if trail.support > 0:
-                self._extend(end, trail)
+    def advance(self, query: Query) -> bool:
+        """Whether a frame shows a new view. Of one view's frames, only the latest is evidence."""
+        overlap = None if self._view is None else query.overlap(self._view)
+        if overlap and overlap.is_same_view:
+            return False
+        keyframes, trails = {**self.history.trails, **self._evidence.gains}, dict[int, Trail]()
+        supports = {keyframe: self._support(keyframe) for keyframe in keyframes}
+        for end in heapq.nlargest(TRAILS, supports, key=supports.__getitem__):
+            if supports[end] > 0:
+                self._extend(end, FADING * supports[end], trails)
+        usual = self.history.usual_overlap
+        usual += (1 - OVERLAP_MEMORY) * (self._evidence.overlap - usual) * (overlap is not None)
+        self.history = History(trails, overlap.inliers if overlap else 0, usual)
+        self._evidence, self._view = NO_EVIDENCE, query.view
+        return True
 
     def expected(self, limit: int) -> list[int]:
-        allowed = (keyframe for keyframe in self.trails if keyframe < limit)
-        return sorted(allowed, key=lambda keyframe: -self.trails[keyframe].support)
+        trails = self.history.trails
+        allowed = (keyframe for keyframe in trails if keyframe < limit)
+        return sorted(allowed, key=lambda keyframe: -trails[keyframe].support)
+
+    def _gain(self, keyframe: int) -> float:
+        return max(self._evidence.gains.get(keyframe, 0.0), 0.0)
 
     def _support(self, keyframe: int) -> float:
-        trail, gain = self.trails.get(keyframe), max(self._evidence.gains.get(keyframe, 0.0), 0.0)
-        earlier = trail.support * trail.continuity(gain) if trail else 0.0
+        trail, gain = self.history.trails.get(keyframe), self._gain(keyframe)
+        if trail is None:
+            return min(gain, MOST_GAIN) - CHANCE_GAIN
+        unbroken = self._evidence.unbroken
+        overlapping = unit(unbroken / OVERLAPPING)
+        fall = trail.level - gain - OVERLAP_SLACK * overlapping
+        kept = support_kept(unbroken) * unit((STEEP_FALL - fall) / (STEEP_FALL - GENTLE_FALL))
+        proven = overlapping * unit(trail.belief.tally / PROVEN)
+        chance = CHANCE_GAIN + (PROVEN_CHANCE_GAIN - CHANCE_GAIN) * proven
         # Past the cap, the gain alone still tells neighbours apart.
-        return min(earlier + min(gain, MOST_GAIN) - CHANCE_GAIN, MOST_SUPPORT + gain)
+        return min(kept * trail.support + min(gain, MOST_GAIN) - chance, MOST_SUPPORT + gain)
 
-    def _updated(self, keyframe: int) -> Trail:
-        trail, gain = (
-            self.trails.get(keyframe, NO_TRAIL),
-            max(self._evidence.gains.get(keyframe, 0.0), 0.0),
-        )
-        odds, kept = (
-            self._evidence.odds.get(keyframe, -CERTAIN_ODDS),
-            SURENESS_MEMORY * trail.continuity(gain),
-        )
-        return trail._replace(
-            support=self._support(keyframe),
-            level=LEVEL_MEMORY * trail.level + (1 - LEVEL_MEMORY) * gain,
-            sureness=kept * trail.sureness + (1 - SURENESS_MEMORY) * (1 + math.tanh(odds / 2)) / 2,
-            anchor=max(kept * trail.anchor, min(odds / CERTAIN_ODDS, 1.0)),
-        )
-
-    def _extend(self, end: int, trail: Trail) -> None:
-        support, level, sureness, anchor, behind, pace = trail
+    def _extend(self, end: int, support: float, trails: dict[int, Trail]) -> None:
+        """Offer each keyframe within a step of `end` the trail that ends there."""
+        _, level, _, behind, pace, _ = self.history.trails.get(end, NO_TRAIL)
+        belief = self._evidence.beliefs.get(end, Belief())
+        level = LEVEL_MEMORY * level + (1 - LEVEL_MEMORY) * self._gain(end)
         from_behind = {} if behind is None else self._graph.around(behind)
         so_far = from_behind.get(end, 0)
         for keyframe, links in self._graph.around(end).items():
             if links > LONGEST_STEP:
                 break
             step = links if from_behind.get(keyframe, HORIZON + 1) >= so_far + links else -links
-            carried = FADING * support - min(CHANGE_COST * abs(step - pace), MOST_COST)
-            if carried > self.trails.get(keyframe, NO_TRAIL).support:
-                came_from, new_pace = (
+            carried = support - min(CHANGE_COST * abs(step - pace), MOST_COST)
+            if carried > trails.get(keyframe, NO_TRAIL).support:
+                trails[keyframe] = Trail(
+                    carried,
+                    level,
+                    belief,
                     end if links else behind,
-                    PACE_MEMORY * pace + (1 - PACE_MEMORY) * links,
+                    max(PACE_MEMORY * pace + (1 - PACE_MEMORY) * links, SLOWEST),
+                    lag=(step <= 0) + (step < 0),
                 )
-                self.trails[keyframe] = Trail(carried, level, sureness, anchor, came_from, new_pace)

@@ -34,21 +34,8 @@ CLIQUE_CANDIDATES = 128
 # weigh less than this share of the best clique so far can neither win nor rival it.
 RIVAL_SHARE = 1 / 8
 
-MEASURES = (
-    "likeness",
-    "weight",
-    "place_weight",
-    "breadth",
-    "cohesion",
-    "size",
-    "spread",
-    "zoom",
-    "roll",
-    "shift",
-)
-_LIKENESS, _WEIGHT, _PLACE_WEIGHT, _BREADTH, _COHESION, _SIZE, _SPREAD, _ZOOM, _ROLL, _SHIFT = (
-    range(len(MEASURES))
-)
+MEASURES = 10  # the rows of a `Verified`, in its order
+_LIKENESS, _WEIGHT, _PLACE_WEIGHT, _BREADTH, _COHESION, _SIZE, _SHAPE = range(7)
 _FEATURE, _ROW, _WORTH = range(3)  # the rows of a list of matches
 _BINS = 256
 
@@ -64,14 +51,14 @@ class Verified(NamedTuple):
     breadth: Floats
     cohesion: Floats
     size: Floats  # matches in the clique
-    spread: Floats  # their distance from their centre in the query, as root mean square
     zoom: Floats  # the logarithm of how much larger the clique is in the query
     roll: Floats  # how far it is turned there
     shift: Floats  # how far its matches have moved, as root mean square
+    height: Floats  # of its centre in the query, downwards
     members: Ints  # [view, feature or observation, match]
 
     def dismiss(self, view: int) -> None:
-        for measure in self[: len(MEASURES)]:
+        for measure in self[:MEASURES]:
             measure[view] = 0
 
     def matches(self, view: int) -> tuple[Ints, Ints]:
@@ -135,7 +122,7 @@ def _verify(
         np.zeros((SIZE + 1, MAX_MATCHES), np.float32),
         np.empty((MAX_MATCHES, MAX_MATCHES), np.uint8),
     )
-    measures = np.zeros((len(MEASURES), len(spans)), np.float32)
+    measures = np.zeros((MEASURES, len(spans)), np.float32)
     members = np.empty((len(spans), 2, most), np.int32)
     best, first = np.float32(0), 0
     while first < len(spans):
@@ -269,17 +256,13 @@ def _view_clique(
     measures[_WEIGHT, view], measures[_SIZE, view] = weight / UNIT, size
     if size:
         shape = _shape(work.layout, matches[_WORTH, :count], weight)
-        (
-            measures[_SPREAD, view],
-            measures[_ZOOM, view],
-            measures[_ROLL, view],
-            measures[_SHIFT, view],
-        ) = shape
+        for measure in range(len(shape)):
+            measures[_SHAPE + measure, view] = shape[measure]
 
 
 @inner
 def _shape(layout: Floats, weights: Ints, total: int) -> tuple[float, float, float, float]:
-    """The clique's spread, zoom, roll and shift."""
+    """The clique's zoom, roll, shift and height."""
     qx = qy = mx = my = qq = mm = dot = cross = 0.0
     for match in range(len(weights)):
         share = weights[match] / total
@@ -291,7 +274,7 @@ def _shape(layout: Floats, weights: Ints, total: int) -> tuple[float, float, flo
     shift = np.sqrt(max(qq + mm - 2 * dot, 0.0))
     ours, theirs = max(qq - qx * qx - qy * qy, 1.0), max(mm - mx * mx - my * my, 1.0)
     roll = np.arctan2(cross - (mx * qy - my * qx), dot - (mx * qx + my * qy))
-    return np.sqrt(ours), 0.5 * np.log(ours / theirs), roll, shift
+    return 0.5 * np.log(ours / theirs), roll, shift, qy
 
 
 @inner

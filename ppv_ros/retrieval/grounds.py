@@ -12,10 +12,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ppv_ros.arrays import Floats
-from ppv_ros.config import Config
+from ppv_ros.config import DEFAULT_THRESHOLD
 from ppv_ros.mapping.atlas import Atlas
-from ppv_ros.recognition.answers import FIRST_VIEW_CAUTION
-from ppv_ros.recognition.verdict import Guess
+from ppv_ros.recognition.verdict import Guess, finding_bar
 
 CONTENDERS = 6
 SQUARE = 16  # working pixels. Support is the count of such squares that hold an inlier
@@ -24,7 +23,7 @@ UNSEEN_RIVAL = 16  # the support assumed of each rival that a small map is short
 SAFE_LEAD = 2.7  # over a rival's support. Streets that were built alike have reached 2.6
 # Each answer is a first view. A contender's share grows as this power of its support, so that the
 # safe lead leaves just the doubt that a first view is allowed by default.
-ALLOWED_DOUBT = (1 - Config.model_fields["threshold"].default) / FIRST_VIEW_CAUTION
+ALLOWED_DOUBT = 1 - finding_bar(DEFAULT_THRESHOLD)
 STEEPNESS = math.log(1 / ALLOWED_DOUBT - 1, SAFE_LEAD)
 
 

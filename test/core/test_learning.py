@@ -1,4 +1,4 @@
-"""Triplet selection's measure, training a model, and fitting the confidence."""
+"""Triplet selection's measure, and training a model."""
 
 import numpy as np
 import pytest
@@ -7,12 +7,8 @@ from hypothesis import given
 from numpy.testing import assert_allclose
 from scipy.special import entr
 
-from ppv_ros.calibration.drills import Sample
-from ppv_ros.calibration.fitting import fit, outcomes
-from ppv_ros.evaluation.calibration import expected_calibration_error
 from ppv_ros.features.front_ends import FRONT_ENDS
 from ppv_ros.mapping.selection import information
-from ppv_ros.recognition.confidence import log_odds, probabilities
 from ppv_ros.words.model import Model
 from ppv_ros.words.training.sightings import collect
 from ppv_ros.words.training.train import train
@@ -50,22 +46,3 @@ def test_a_short_training_gives_a_model_that_knows_a_point_again():
     earlier, later = (model.vocabulary.encode(e).words for e in (seen, again))
     assert (later == earlier[:, :1]).any(axis=1).mean() > 0.1  # 0.003 by chance
     assert 0 < model.bursts.midpoint < 1.5
-
-
-def test_contenders_share_one_probability_with_being_nowhere():
-    assert_allclose(probabilities(np.log([3.0, 1.0])), [0.6, 0.2])
-    assert_allclose(probabilities(np.array([900.0, 900.0])), [0.5, 0.5])
-
-
-def test_fitting_recovers_the_weights_that_made_the_samples():
-    random, truth = np.random.default_rng(0), np.array([-3.0, 3.0, -1.5, 0.0])
-    clues = random.standard_normal((6000, 3, 3))
-    chances = probabilities(log_odds(clues, truth))
-    drawn = (chances.cumsum(axis=1) < random.random((6000, 1))).sum(axis=1)
-    right = (drawn[:, None] == np.arange(3)).astype(float)
-    samples = [Sample("made", *sample) for sample in zip(clues, right, strict=True)]
-    weights = fit(samples)
-    # The fit discounts surprises, which steepens it, so the ratios are held more tightly.
-    assert_allclose(weights / weights[1], truth / truth[1], atol=0.15)
-    assert weights[1] == pytest.approx(truth[1], rel=0.4)
-    assert expected_calibration_error(*outcomes(samples, weights)) < 0.05

@@ -27,7 +27,9 @@ def moved(image: Image, random: Generator, max_roll: float = 10) -> tuple[Image,
     return np.asarray(view, np.uint8), homography
 
 
-def relit(image: Image, random: Generator, severity: float) -> Image:
+def relit(
+    image: Image, random: Generator, severity: float, noise: Generator | None = None
+) -> Image:
     """The image under other light, blur and noise: 0 changes nothing, and 1 is a bad night."""
     light: Array = image.astype(np.float32) / 255
     # Surfaces trade brightness between day and night: the sky goes dark, and windows light up.
@@ -43,7 +45,9 @@ def relit(image: Image, random: Generator, severity: float) -> Image:
     light *= 0.45 / light.mean()
     blur_x, blur_y = 0.1 + 1.6 * severity * random.random(2)
     light = cv2.GaussianBlur(light, (0, 0), sigmaX=blur_x, sigmaY=blur_y)
-    grain = cv2.GaussianBlur(random.standard_normal(image.shape, np.float32), (0, 0), 0.7)
+    grain = cv2.GaussianBlur(
+        (noise or random).standard_normal(image.shape, np.float32), (0, 0), 0.7
+    )
     light += 0.07 * severity * random.random() * grain
     return np.asarray((light * 255).clip(0, 255), np.uint8)
 

@@ -1,0 +1,33 @@
+"""A place that was found for sure is kept with less, for as long as its trail is believed."""
+
+from __future__ import annotations
+
+from ppv_ros.mapping.graph import Graph
+from ppv_ros.recognition.verdict import Verdict
+
+LOSES_HOLD = 0.05  # a confidence
+BREAK = 0.1  # an overlap with the view before; under it, the robot may have been carried
+FEWEST_HELD = 8  # inliers; with fewer, only the way there speaks for a guess
+
+
+class Hold:
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._keyframe = graph, -1
+        self._earlier = self._now = 0.0  # the surest of the earlier views, and of this one's frames
+
+    def move_on(self) -> None:
+        self._earlier, self._now = max(self._earlier, self._now), 0.0
+
+    def applied(self, verdict: Verdict, overlap: float) -> Verdict:
+        """The verdict, with what it may lean on."""
+        last, self._keyframe = self._keyframe, -1
+        if verdict.confidence < LOSES_HOLD:
+            return verdict
+        best = self._keyframe = verdict.ranking[0]
+        if last not in self._graph.around(best):
+            self._earlier = self._now = 0.0
+        if self._graph.is_near_end(best):  # past it, its last views go on matching best for a while
+            self._earlier = 0.0
+        self._now = max(self._now, verdict.surest)
+        held = self._now if overlap < BREAK else max(self._now, self._earlier)
+        return verdict._replace(held=held) if len(verdict.points) >= FEWEST_HELD else verdict
