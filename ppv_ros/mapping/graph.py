@@ -38,6 +38,10 @@ class Graph:
         near = (other for other, links in self.around(keyframe).items() if links <= END_ZONE)
         return any(len(self._linked[other]) < 2 for other in near)
 
+    def ends_route(self, keyframe: int) -> bool:
+        """A few loose photos that overlap make no route."""
+        return len(self._linked[keyframe]) == 1 and len(self.around(keyframe)) > HORIZON
+
     def around(self, keyframe: int) -> dict[int, int]:
         """The keyframes within the horizon, and how many links away each is."""
         if keyframe not in self._surroundings:

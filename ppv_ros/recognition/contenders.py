@@ -21,6 +21,7 @@ BESIDE = {0: 1.0, 1: 0.8, 2: 0.4}  # by links, how well a frame stands for anoth
 GAIN_WEIGHT, LIKENESS_WEIGHT, SUPPORT_WEIGHT = 3.0, 4.0, 3.0
 ZOOM_COST = 10.0  # a frame that shows the scene at another size was taken further away
 ZOOM_KNOWN = 0.7  # a gain; the size of a weaker clique is noise
+MOST_END_ZOOM = 0.15
 PLACE_SHARE = 0.15  # an exponent: how much the place's other views add to a view's score
 # What an unrelated view gets, where the map is too small to show it: score, size and likeness.
 CHANCE = np.array([0.7, 9.0, 3.0])
@@ -59,6 +60,7 @@ class Contender(NamedTuple):
     unrivalled: Clues  # what they would be if nothing elsewhere matched
     step: Step
     prior: Belief
+    is_past_end: bool
 
 
 def scores_of(candidates: Candidates) -> Array:
@@ -99,7 +101,8 @@ class Field:
             near = (links <= NEAR) & np.isfinite(open_merits)
             around = [self.keyframes[view] for view in np.flatnonzero(near)]
             own, history = self._clues(peak, links), (self._step(peak), self._trails[peak].belief)
-            contenders.append(Contender(self._best_frame(near), around, *own, *history))
+            best = self._best_frame(near)
+            contenders.append(Contender(best, around, *own, *history, self._is_past_end(best)))
             open_merits[np.isfinite(links)] = -np.inf
         return contenders
 
@@ -146,6 +149,11 @@ class Field:
         return Step(
             self.unbroken, trail.lag, min(trail.level, MOST_LEVEL), math.log(self._chance[1])
         )
+
+    def _is_past_end(self, view: int) -> bool:
+        """Distant scenery goes on matching a route's last keyframe, but at another size."""
+        is_resized = abs(self._candidates.verified.zoom[view]) > MOST_END_ZOOM
+        return bool(is_resized) and self._graph.ends_route(self.keyframes[view])
 
     def _best_frame(self, near: Flags) -> int:
         """The view with the most likelihood on it and beside it."""

@@ -47,6 +47,17 @@ def test_a_straight_road_closes_no_loop(data):
     assert not recognised(map(closer.add_frame, frames_of(data / "kitti04/images")[:100]))
 
 
+@pytest.mark.parametrize("part", [slice(0, 97), slice(60, 180)])
+@pytest.mark.parametrize("single_frame", [False, True])
+def test_a_car_is_not_recognised_far_beyond_either_end_of_a_mapped_road(data, part, single_frame):
+    road = frames_of(data / "kitti04/images")  # about 1.4 m a frame
+    played = road[max(part.start - 15, 0) : part.start + 5] + road[part.stop - 5 : part.stop + 15]
+    matches = answers(map_of(road[part]), played, single_frame=single_frame)
+    errors = [abs(matches[n].match_frame - played[n].index) for n in recognised(matches)]
+    assert len(errors) >= 8
+    assert max(errors) <= 6
+
+
 def test_60_per_cent_of_the_bytes_cost_little_at_night(data):
     full, night = mapped(data / DAY), frames_of(data / NIGHT)
     smaller = shrunk(full, int(0.6 * full.info()["bytes"]))
