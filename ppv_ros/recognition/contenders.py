@@ -100,7 +100,7 @@ class Field:
             links = self._links_from(peak)
             near = (links <= NEAR) & np.isfinite(open_merits)
             around = [self.keyframes[view] for view in np.flatnonzero(near)]
-            own, history = self._clues(peak, links), (self._step(peak), self._trails[peak].belief)
+            own, history = self._clues(peak, links), self._history(peak, near)
             best = self._best_frame(near)
             contenders.append(Contender(best, around, *own, *history, self._is_past_end(best)))
             open_merits[np.isfinite(links)] = -np.inf
@@ -144,11 +144,14 @@ class Field:
         alone = clues._replace(lead=max(margin, clues.lead), falloff=max(unit(margin), falloff))
         return clues, alone
 
-    def _step(self, view: int) -> Step:
-        trail = self._trails[view]
-        return Step(
-            self.unbroken, trail.lag, min(trail.level, MOST_LEVEL), math.log(self._chance[1])
-        )
+    def _history(self, peak: int, near: Flags) -> tuple[Step, Belief]:
+        """Of the peak's trail. An undeniable match with none may take a believed one close by."""
+        trail = self._trails[peak]
+        if trail.belief == NO_TRAIL.belief and self.gains[peak] > UNDENIABLE:
+            nearby = (self._trails[view] for view in np.flatnonzero(near))
+            trail = max(trail, *nearby, key=lambda other: (other.belief.odds > 0) * other.support)
+        level, chance_size = min(trail.level, MOST_LEVEL), math.log(self._chance[1])
+        return Step(self.unbroken, trail.lag, level, chance_size), trail.belief
 
     def _is_past_end(self, view: int) -> bool:
         """Distant scenery goes on matching a route's last keyframe, but at another size."""
