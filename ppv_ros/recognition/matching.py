@@ -28,7 +28,7 @@ class Lists(NamedTuple):
     starts: Ints
     low: Signatures
     high: Signatures
-    owners: Signatures  # each one's feature; padding has a number that loses every comparison
+    owners: Ints  # each one's feature; padding has a number that loses every comparison
 
 
 class Probe(NamedTuple):
@@ -71,10 +71,10 @@ def match_view(
     for observation in range(len(kinds)):
         branch = kinds[observation] % BRANCHES
         our_low, our_high = signatures[observation, 0], signatures[observation, 1]
-        nearest = np.uint64(1 << 40)
+        nearest = np.int32(2**31 - 1)
         for at in range(np.uint32(starts[branch]), np.uint32(starts[branch + 1])):
-            distance = popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high)
-            nearest = min(nearest, distance * np.uint64(MAX_FEATURES) + owners[at])
+            distance = np.int32(popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high))
+            nearest = min(nearest, np.int32(distance * MAX_FEATURES + owners[at]))
         distance, feature = np.int64(nearest) // MAX_FEATURES, np.int64(nearest) % MAX_FEATURES
         matches[observation] = 0
         if distance <= FURTHEST_MATCH:
@@ -86,7 +86,7 @@ def match_view(
 @kernel
 def _file_by_branch(
     signatures: Signatures, branches: Ints
-) -> tuple[Ints, Signatures, Signatures, Signatures]:
+) -> tuple[Ints, Signatures, Signatures, Ints]:
     starts, ends = np.zeros(BRANCHES + 1, np.int32), np.zeros(BRANCHES, np.int32)
     for feature in range(len(branches)):
         for rank in range(branches.shape[1]):
@@ -95,7 +95,7 @@ def _file_by_branch(
         starts[branch + 1] = starts[branch] + padded(ends[branch])
         ends[branch] = starts[branch]
     low, high = np.zeros(starts[-1], np.uint64), np.zeros(starts[-1], np.uint64)
-    owners = np.empty(starts[-1], np.uint64)
+    owners = np.empty(starts[-1], np.int32)
     for at in range(len(owners)):
         owners[at] = 1 << 30
     for feature in range(len(branches)):
@@ -114,7 +114,7 @@ def _resemblance(
     starts: Ints,
     low: Signatures,
     high: Signatures,
-    _: Signatures,
+    _: Ints,
 ) -> Floats:
     """The summed weights of each feature's matches. Padding is far from any real signature."""
     sums = np.empty(len(signatures), np.float32)
