@@ -40,7 +40,7 @@ class Graph:
 
     def ends_route(self, keyframe: int) -> bool:
         """A few loose photos that overlap make no route."""
-        return len(self._linked[keyframe]) == 1 and len(self.around(keyframe)) > HORIZON
+        return self.is_near_end(keyframe) and len(self.around(keyframe)) > HORIZON
 
     def around(self, keyframe: int) -> dict[int, int]:
         """The keyframes within the horizon, and how many links away each is."""

@@ -53,7 +53,8 @@ def confidences(
     own = level_twins(own, alone, np.array([c.clues.gain for c in contenders]))
     steps, priors = np.array([c.step for c in contenders]), np.array([c.prior for c in contenders])
     odds, beliefs = updated(own, steps.T, priors.T, weights.trail)
-    odds = np.minimum(odds, [PAST_END_ODDS if c.is_past_end else np.inf for c in contenders])
+    most = [PAST_END_ODDS if c.is_past_end else np.inf for c in contenders]
+    odds, beliefs[0] = np.minimum([odds, beliefs[0]], most)
     return probabilities(odds), alone, [Belief(*row) for row in beliefs.T.tolist()]
 
 

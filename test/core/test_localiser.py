@@ -8,6 +8,7 @@ import pytest
 from core.scenes import (
     ELSEWHERE,
     MAPPED,
+    SIZE,
     STEP,
     answers,
     assert_found,
@@ -21,6 +22,7 @@ from core.scenes import (
 )
 
 from ppv_ros import Config, Frame, InputError, Localiser, LoopCloser, MapBuilder, Pose, State
+from ppv_ros.demo.route import Route, View
 from ppv_ros.mapping.edit import merged
 from ppv_ros.recognition.match import Reason
 
@@ -78,6 +80,13 @@ def test_another_town_is_unknown_from_the_first_frame(single_frame, dusk):
 def test_driving_off_the_end_of_the_map_becomes_unknown(dusk):
     frames = return_walk(np.arange(MAPPED - 20, MAPPED + 35, 1.5), dusk=dusk)
     assert_found(street_map(), frames, 0.25)
+
+
+def test_a_trail_that_has_left_the_map_does_not_come_back_to_its_last_keyframes():
+    route = Route(seed=44)
+    mapped = route.frames(np.arange(0, 120, 1.3), View(size=SIZE))
+    later = View(size=SIZE, offset=0.8, yaw=0.1, dusk=True)
+    assert_found(map_of(mapped), list(route.frames(np.arange(0, 140, 1.7), later)), 0.8)
 
 
 def test_standing_still_is_one_piece_of_evidence():
