@@ -73,8 +73,8 @@ def match_view(
         our_low, our_high = signatures[observation, 0], signatures[observation, 1]
         nearest = np.int32(2**31 - 1)
         for at in range(np.uint32(starts[branch]), np.uint32(starts[branch + 1])):
-            distance = np.int32(popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high))
-            nearest = min(nearest, np.int32(distance * MAX_FEATURES + owners[at]))
+            bits = np.int32(popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high))
+            nearest = min(nearest, np.int32(bits * MAX_FEATURES + owners[at]))
         distance, feature = np.int64(nearest) // MAX_FEATURES, np.int64(nearest) % MAX_FEATURES
         matches[observation] = 0
         if distance <= FURTHEST_MATCH:
