@@ -9,6 +9,8 @@ from typing import Generic, TypeVar
 
 from ppv_ros.sources.poses import CLOCK_JUMP_NS
 
+_HANDOVER_SECONDS = 0.001
+
 Item = TypeVar("Item")
 
 
@@ -37,7 +39,7 @@ class NewestOnly(Generic[Item]):
         self._work, self._max_rate = work, max_rate
         self._changed = threading.Condition()
         self._waiting: list[Item] = []
-        self._stopping = False
+        self._stopping = self._idle = False
         self._thread = threading.Thread(target=self._run, name="frames", daemon=True)
         self._thread.start()
 
@@ -46,6 +48,8 @@ class NewestOnly(Generic[Item]):
         with self._changed:
             displaced, self._waiting = len(self._waiting), [item]
             self._changed.notify()
+            if self._idle:  # stand aside, or the thread would wait for the interpreter's lock
+                self._changed.wait(_HANDOVER_SECONDS)
         return displaced
 
     def stop(self) -> None:
@@ -66,7 +70,9 @@ class NewestOnly(Generic[Item]):
                 rate = self._max_rate()
                 rest = last_start + 1 / rate - time.monotonic() if rate else 0
                 if self._waiting and rest <= 0:
-                    taken, self._waiting = self._waiting, []
+                    taken, self._waiting, self._idle = self._waiting, [], False
+                    self._changed.notify()
                     return taken
+                self._idle = rest <= 0
                 self._changed.wait(min(rest, 1) if self._waiting else None)  # the cap may change
             return []

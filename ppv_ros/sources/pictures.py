@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+import PIL.ExifTags
 import PIL.Image
 import PIL.ImageOps
 from numpy.typing import NDArray
@@ -60,11 +61,24 @@ def _decode(data: bytes, min_side: int) -> Decoded:
         if has_colour and re.search(r";16|'RGB', 65535", str(picture.tile)):
             return Decoded(_deep_colour_as_grey(data), has_colour)
         picture.draft("L", None)  # a JPEG's luma alone
+        if (picture.format, picture.mode) == ("JPEG", "L") and _is_upright(picture):
+            return Decoded(_jpeg_luma(data, picture.size), has_colour)
         PIL.ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode in _GREY_MODES:
             return Decoded(np.array(picture), has_colour)
         rgb = np.asarray(picture.convert("RGB"))
     return Decoded(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), has_colour)
+
+
+def _is_upright(picture: PIL.Image.Image) -> bool:
+    return bool(picture.getexif().get(PIL.ExifTags.Base.Orientation, 1) == 1)
+
+
+def _jpeg_luma(data: bytes, size: tuple[int, int]) -> NDArray[np.uint8]:
+    """Straight into the array, in one call: a camera's frames wait for this."""
+    luma = np.empty(size[::-1], np.uint8)
+    PIL.Image.frombuffer("L", size, luma, "raw", "L", 0, 1).frombytes(data, "jpeg", "L", "")
+    return luma
 
 
 def _deep_colour_as_grey(data: bytes) -> NDArray[Any]:
