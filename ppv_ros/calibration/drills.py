@@ -20,6 +20,7 @@ from ppv_ros.mapping.map import Map, starting_atlas
 from ppv_ros.mapping.places import PlaceMaker
 from ppv_ros.mapping.survey import Survey, survey
 from ppv_ros.recognition.query import Query
+from ppv_ros.recognition.recency import RECENT
 from ppv_ros.recognition.recogniser import Recogniser
 
 STRANGERS = 30  # images of other routes, played after each trial's own
@@ -33,8 +34,10 @@ class Part(NamedTuple):
     stride: int = 1  # above 1, the map was made at a higher speed
 
 
+WHOLE = Part(((0, 1),))
 PARTS = (
-    *(Part((stretch,)) for stretch in ((0, 1), (0, 0.5), (0.5, 1), (0.3, 0.42), (0.7, 0.73))),
+    WHOLE,
+    *(Part((stretch,)) for stretch in ((0, 0.5), (0.5, 1), (0.3, 0.42), (0.7, 0.73))),
     Part(((0, 0.2), (0.4, 0.6), (0.8, 1))),
     Part(((0, 0.7),), stride=2),
 )
@@ -48,13 +51,11 @@ def distractors(photos: Sequence[Image], config: Config) -> Map:
     return builder.build()
 
 
-def drill(
-    trial: Trial, strangers: Sequence[Image], crowd: Map | None, config: Config, random: Generator
-) -> Iterator[Run]:
+def drill(trial: Trial, strangers: Sequence[Image], crowd: Map | None, config: Config) -> list[Run]:
     """Each part is played frame by frame, in order, with kidnaps, fast in reverse, and faster."""
     stride = -(-len(trial.queried.images) // MOST_QUERIES)
-    others = [strangers[n] for n in np.sort(random.choice(len(strangers), STRANGERS))]
-    images = [*trial.queried.images[::stride], *others]
+    images = [*trial.queried.images[::stride], *strangers]
+    random, runs = np.random.default_rng(len(images)), []
     positions = np.concatenate([trial.queried.positions[::stride], np.full(STRANGERS, np.inf)])
     walk = survey((Frame(n, n, image) for n, image in enumerate(trial.mapped.images)), config)
     queries: list[Query] = []
@@ -74,7 +75,24 @@ def drill(
         ]
         for order, single_frame in ((in_order, True), *((order, False) for order in orders)):
             played = [queries[number] for number in order]
-            yield play(trial.data_set, recogniser, played, truth[order], single_frame=single_frame)
+            runs.append(
+                play(trial.data_set, recogniser, played, truth[order], single_frame=single_frame)
+            )
+        if trial.mapped is trial.queried and part == WHOLE:
+            runs += _first_visit(trial, recogniser, queries[:-STRANGERS], truth, stride)
+    return runs
+
+
+def _first_visit(
+    trial: Trial, recogniser: Recogniser, queries: Sequence[Query], truth: Array, stride: int
+) -> Iterator[Run]:
+    """Close loops on a route that has none. In one light, its look-alikes are at their best."""
+    frames = stride * np.arange(len(queries))
+    limits = (np.searchsorted(recogniser.atlas.keyframes["frame"], frames) - RECENT).clip(0)
+    for single_frame in (True, False):
+        yield play(
+            trial.data_set, recogniser, queries, truth, single_frame=single_frame, limits=limits
+        )
 
 
 def _truth(trial: Trial, positions: Array, mapped_at: Array) -> Array:

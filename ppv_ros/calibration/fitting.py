@@ -15,7 +15,7 @@ from ppv_ros.recognition.confidence import Weights, best_first, log_odds, probab
 
 SHRINKAGE = 3e-5
 FIRST_TRY = belief.Weights(
-    entry=-4, ceiling=0, tally=1, bias=3, own=0.4, lag=-1, level=-0.5, chance_size=-1
+    likeness=1, lost=-0.5, ceiling=-1, tally=0.8, bias=1, own=0.2, lag=-1, fall=-1
 )
 
 

@@ -36,7 +36,9 @@ def play(
     truth: Array,
     *,
     single_frame: bool,
+    limits: Array | None = None,
 ) -> Run:
+    """`limits` are the keyframes that each query may search, by default all."""
     shape = len(queries), CONTENDERS
     clues = np.full((*shape, len(Clues._fields)), np.nan)
     steps = np.zeros((*shape, len(Step._fields)))
@@ -44,7 +46,8 @@ def play(
     for frame, query in enumerate(queries):
         if single_frame or not frame:
             recogniser.forget()
-        verdict = recogniser.recognise_query(query, truth.shape[1], Stopwatch())
+        limit = truth.shape[1] if limits is None else int(limits[frame])
+        verdict = recogniser.recognise_query(query, limit, Stopwatch())
         for slot, (keyframe, contender, _) in enumerate(verdict.grounds):
             clues[frame, slot], steps[frame, slot] = contender.clues, contender.step
             parents[frame, slot] = origins.get(contender.prior, NO_PARENT)

@@ -66,6 +66,27 @@ def rendered_trials(photos: Sequence[Image], random: Generator) -> Iterator[Tria
         )
 
 
+def rail_trials(photos: Sequence[Image], random: Generator) -> Iterator[Trial]:
+    """The very same viewpoints in another light, as a robot that follows a line has them."""
+    for seed, severity in ((4, 1.5), (5, 2.2)):
+        route, steps = Route(seed), np.arange(0, 200, 1.9)
+        second = [
+            relit(route.render(at, View(dusk=True)), spell, severity, random)
+            for at, spell in zip(steps, _spells(random), strict=False)
+        ]
+        first = [route.render(at) for at in steps]
+        yield Trial("streets", Walk(first, steps), Walk(second, steps), 4, 13)
+    for severity in (1.5, 2.2):
+        wall = _wall(photos, random)
+        steps = np.arange(0, wall.shape[1] - 2 * PHOTO_SIDE, PHOTO_SIDE // 4)
+        first = [wall[:, x : x + 340] for x in steps]
+        second = [
+            relit(image, spell, severity, random)
+            for image, spell in zip(first, _spells(random), strict=False)
+        ]
+        yield Trial("photo walls", Walk(first, steps), Walk(second, steps), 240, 640)
+
+
 def real_trials(data: Path, pixels: int) -> Iterator[Trial]:
     """The public sets, laid out as docs/benchmarks.md says."""
     indexed = partial(_indexed, pixels=pixels)
@@ -98,6 +119,7 @@ def real_trials(data: Path, pixels: int) -> Iterator[Trial]:
     even, odd = (Walk(road.images[start::6], road.positions[start::6]) for start in (0, 3))
     yield Trial("kitti04", even, odd, 10, 40)
     yield Trial("kitti04", road, road, 10, 40)
+    yield from (Trial("corridor", walk, walk, 2, 10) for walk in passes)
 
 
 def _spells(random: Generator) -> Iterator[Generator]:

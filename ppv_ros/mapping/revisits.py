@@ -82,7 +82,7 @@ def _loop_closures(sightings: Sequence[Sighting], model: Model) -> tuple[list[_R
         limit = recency.limit()
         oldest_recent.append(origins[limit] if limit < len(origins) else number)
         verdict, seen = recogniser.recognise_query(query, limit, Stopwatch()), None
-        if verdict.is_certain and recency.objection(query, verdict.ranking[0]) is Reason.NONE:
+        if verdict.is_certain and recency.objection(verdict) is Reason.NONE:
             seen = verdict.ranking[0]
             near_last, last_seen = last_seen in atlas.graph.around(seen), seen
             revisits.append(

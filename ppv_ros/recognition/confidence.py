@@ -19,7 +19,6 @@ WEIGHTS = Path(__file__).with_name("weights")
 LONG_SHOT = 0.4
 TWIN = 0.95  # a contender that would be this likely with no rival
 TWIN_SHARPNESS = 3.0
-PAST_END_ODDS = 1.0  # at most, since no image tells how far past
 TERMS = ("bias", *Clues._fields)
 
 
@@ -53,8 +52,6 @@ def confidences(
     own = level_twins(own, alone, np.array([c.clues.gain for c in contenders]))
     steps, priors = np.array([c.step for c in contenders]), np.array([c.prior for c in contenders])
     odds, beliefs = updated(own, steps.T, priors.T, weights.trail)
-    most = [PAST_END_ODDS if c.is_past_end else np.inf for c in contenders]
-    odds, beliefs[0] = np.minimum([odds, beliefs[0]], most)
     return probabilities(odds), alone, [Belief(*row) for row in beliefs.T.tolist()]
 
 

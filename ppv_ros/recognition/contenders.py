@@ -13,6 +13,7 @@ from ppv_ros.mapping.graph import Graph
 from ppv_ros.recognition.belief import Belief, Step
 from ppv_ros.recognition.search import Candidates
 from ppv_ros.recognition.sequence import CHANCE_GAIN, NO_TRAIL, History, support_kept, unit
+from ppv_ros.recognition.verification import Verified
 
 CONTENDERS = 3
 NEAR = 3  # links within which a view may stand in as the best frame
@@ -31,10 +32,15 @@ SMALL_MAP, SMALLEST_MAP = 60, 5  # keyframes
 UNDENIABLE = 2.2  # a gain past this is a true match even where the place has a twin
 OVERWHELMING = 3.0  # and past this, even in a map too small to compare it with
 MOST_CLOSENESS = -1.3  # closer descriptors than a look-alike's are the very same view
+COARSE_SCALE = 4.0
+SLIGHT_SHIFT, MOST_SHIFT = 10.0, 60.0  # working pixels
+STILL_IN_VIEW = 0.5  # of a view's score, which the keyframes well after it then have too
 # Landmarks in common with the view before, in chance cliques. Corridors all have some in common.
 BROKEN, UNBROKEN = 2.0, 24.0
 NO_NEWS, USUAL = 0.25, 0.7  # overlaps
-MOST_LEVEL = 2.5
+MOST_LEVEL, KEEPING_UP = 2.5, 1.0  # gains
+LEAST_LEAD, MOST_LEAD = -2.0, 4.0
+FAINTEST_LIKENESS = 0.0024
 _FAINT = 1e-3
 
 
@@ -42,14 +48,11 @@ class Clues(NamedTuple):
     """What one view's confidence is made from. Most are logarithms."""
 
     gain: float  # its strength over that of the typical view that is elsewhere
-    lead: float  # its score over that of the best view that is elsewhere
-    likeness_lead: float  # likewise, before any geometry
-    falloff: float  # over the best that is not close by, up to 1; a bare corridor has none
-    backing: float  # the next keyframe's score, over chance
+    falloff: float  # its score over the best that is not close by, up to 1; a corridor has none
     agreement: float  # the share of the matches' weight that is in the clique
     closeness: float  # of the clique's descriptors: a few close ones are a repeated object
-    lowness: float  # of the clique in the image: kerbs, railings and floors are much alike
-    chance_size: float  # of the typical clique that is elsewhere
+    coarseness: float  # the area of the clique's patches: look-alikes share a layout, not details
+    shift: float  # of the clique: perspective alone lines up the same parts of two images
     smallness: float  # of the map, which then cannot tell what is common
 
 
@@ -60,12 +63,11 @@ class Contender(NamedTuple):
     unrivalled: Clues  # what they would be if nothing elsewhere matched
     step: Step
     prior: Belief
-    is_past_end: bool
+    is_still_in_view: bool  # its scenery has been in sight ever since it was mapped
 
 
-def scores_of(candidates: Candidates) -> Array:
+def scores_of(found: Verified) -> Array:
     """One strength for each view, from its clique, its wider agreement and its place's clique."""
-    found = candidates.verified
     from_other_views = (found.place_weight + _FAINT) / (found.weight + _FAINT)
     return np.asarray(
         np.sqrt(found.breadth * found.cohesion) * from_other_views**PLACE_SHARE + _FAINT
@@ -78,13 +80,14 @@ class Field:
     def __init__(self, candidates: Candidates, graph: Graph, history: History) -> None:
         self._candidates, self._graph, found = candidates, graph, candidates.verified
         self.keyframes: list[int] = candidates.keyframes.tolist()
+        self._before = history
         self._trails = [history.trails.get(keyframe, NO_TRAIL) for keyframe in self.keyframes]
-        self._scores, self._likeness = scores_of(candidates), found.likeness + _FAINT
+        self._scores, self._likeness = scores_of(found), found.likeness + _FAINT
         strengths = np.array([self._scores, found.size + 1, self._likeness])
         elsewhere = np.isinf(self._links_from(int(self._scores.argmax())))
         self._chance = _typical(strengths[:, elsewhere & (found.size > 0)])
         self.gains: Array = GAIN_SHARES @ np.log(np.maximum(strengths / self._chance[:, None], 0.4))
-        shared = (history.shared_landmarks + 1) / self._chance[1]
+        shared = (history.shared.inliers + 1) / self._chance[1]
         self.overlap = unit(math.log(shared / BROKEN) / math.log(UNBROKEN / BROKEN))
         # Where a camera's views seldom overlap, one more that does not is no news.
         self.unbroken = max(self.overlap, NO_NEWS * unit(1 - history.usual_overlap / USUAL))
@@ -100,9 +103,10 @@ class Field:
             links = self._links_from(peak)
             near = (links <= NEAR) & np.isfinite(open_merits)
             around = [self.keyframes[view] for view in np.flatnonzero(near)]
-            own, history = self._clues(peak, links), self._history(peak, near)
             best = self._best_frame(near)
-            contenders.append(Contender(best, around, *own, *history, self._is_past_end(best)))
+            own, history = self._clues(peak, links), self._history(peak, best, near, links)
+            in_view = self._sequel_score(peak) > STILL_IN_VIEW * self._scores[peak]
+            contenders.append(Contender(best, around, *own, *history, bool(in_view)))
             open_merits[np.isfinite(links)] = -np.inf
         return contenders
 
@@ -113,45 +117,56 @@ class Field:
         return links
 
     def _clues(self, view: int, links: Array) -> tuple[Clues, Clues]:
-        found, elsewhere = self._candidates.verified, np.isinf(links)
-        gain, likeness = float(self.gains[view]), float(self._likeness[view])
-        score = float(self._scores[view]) + 0.1
-        chance_score, chance_size, chance_likeness = self._chance.tolist()
-        least = max(1.5 * (gain - UNDENIABLE), -5.0)
+        candidates, found = self._candidates, self._candidates.verified
+        gain, score = float(self.gains[view]), float(self._scores[view]) + 0.1
+        features, chance = found.matches(view)[0], float(self._chance[0])
+        patches = candidates.scales[features] / COARSE_SCALE
+        keyframes = max(candidates.searched, SMALLEST_MAP)
 
-        def lead(own: float, others: Array, chance: float, where: Flags = elsewhere) -> float:
-            return max(math.log(own / others.max(initial=chance, where=where)), least)
+        def falloff(further: float) -> float:
+            """Under 0 only where the scene showed better still in what came next."""
+            ahead = max(math.log(score / self._sequel_score(view)), -1.0)
+            return min(unit(max(math.log(score / further), 1.5 * (gain - UNDENIABLE))), ahead)
 
-        falloff = unit(lead(score, self._scores, chance_score, links >= FAR))
-        beside = self._scores.max(initial=0.1, where=links == 1)
-        if not self._graph.linked([self.keyframes[view]]):
-            beside = math.sqrt(score * chance_score)  # a loose image has nothing to back it
-        trust = self._candidates.trust[found.matches(view)[0]].sum()
-        keyframes = max(self._candidates.searched, SMALLEST_MAP)
         clues = Clues(
             gain=gain,
-            lead=lead(score, self._scores, chance_score),
-            likeness_lead=lead(likeness, self._likeness, chance_likeness),
-            falloff=falloff,
-            backing=math.log(beside / chance_score),
-            agreement=math.log(found.weight[view] / likeness + 0.02),
-            closeness=min(math.log(found.weight[view] / trust), MOST_CLOSENESS),
-            lowness=float(found.height[view]) / self._candidates.middle,
-            chance_size=math.log(chance_size),
+            falloff=falloff(self._scores.max(initial=chance, where=links >= FAR)),
+            agreement=math.log(found.weight[view] / self._likeness[view] + 0.02),
+            closeness=min(
+                math.log(found.weight[view] / candidates.trust[features].sum()), MOST_CLOSENESS
+            ),
+            coarseness=math.log1p(patches @ patches),
+            shift=math.log1p(min(found.shift[view], MOST_SHIFT) / SLIGHT_SHIFT),
             smallness=max(math.log(SMALL_MAP / keyframes), 0.0) * (1 - unit(gain - OVERWHELMING)),
         )
-        margin = math.log(score / chance_score) - CHANCE_GAIN
-        alone = clues._replace(lead=max(margin, clues.lead), falloff=max(unit(margin), falloff))
-        return clues, alone
+        unrivalled = max(falloff(chance * math.exp(CHANCE_GAIN)), clues.falloff)
+        return clues, clues._replace(falloff=unrivalled)
 
-    def _history(self, peak: int, near: Flags) -> tuple[Step, Belief]:
+    def _sequel_score(self, view: int) -> float:
+        """The best among the keyframes that came well after this one, and were not searched."""
+        sequel, keyframe = self._candidates.sequel, self.keyframes[view]
+        if sequel is None or keyframe < sequel.since:
+            return _FAINT
+        nearest = max(keyframe + FAR - self._candidates.searched, 0)
+        return float(scores_of(sequel.verified)[nearest:].max(initial=_FAINT))
+
+    def _history(self, peak: int, best: int, near: Flags, links: Array) -> tuple[Step, Belief]:
         """Of the peak's trail. An undeniable match with none may take a believed one close by."""
         trail = self._trails[peak]
         if trail.belief == NO_TRAIL.belief and self.gains[peak] > UNDENIABLE:
             nearby = (self._trails[view] for view in np.flatnonzero(near))
             trail = max(trail, *nearby, key=lambda other: (other.belief.odds > 0) * other.support)
-        level, chance_size = min(trail.level, MOST_LEVEL), math.log(self._chance[1])
-        return Step(self.unbroken, trail.lag, level, chance_size), trail.belief
+        lead = self._support[peak] - self._support.max(initial=0, where=np.isinf(links))
+        step = Step(
+            unbroken=self.unbroken,
+            likeness=math.log1p(self._before.shared.likeness / FAINTEST_LIKENESS),
+            lag=trail.lag,
+            fall=min(trail.level, MOST_LEVEL) - min(self.gains[peak], KEEPING_UP),
+            lead=min(max(lead, LEAST_LEAD), MOST_LEAD),
+            lost=math.log1p(self._before.lost),
+            past_end=self._is_past_end(best),
+        )
+        return step, trail.belief
 
     def _is_past_end(self, view: int) -> bool:
         """Distant scenery goes on matching a route's last keyframe, but at another size."""

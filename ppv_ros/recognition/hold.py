@@ -7,6 +7,7 @@ from ppv_ros.recognition.verdict import Verdict
 
 LOSES_HOLD = 0.05  # a confidence
 BREAK = 0.1  # an overlap with the view before; under it, the robot may have been carried
+SECONDS, SECONDED = 0.9, 5  # a view this likely leaves the next with a fifth of its doubt
 FEWEST_HELD = 8  # inliers; with fewer, only the way there speaks for a guess
 
 
@@ -14,20 +15,24 @@ class Hold:
     def __init__(self, graph: Graph) -> None:
         self._graph, self._keyframe = graph, -1
         self._earlier = self._now = 0.0  # the surest of the earlier views, and of this one's frames
+        self._latest, self._is_seconded = 0.0, False
 
     def move_on(self) -> None:
         self._earlier, self._now = max(self._earlier, self._now), 0.0
+        self._is_seconded = self._latest >= SECONDS
 
     def applied(self, verdict: Verdict, overlap: float) -> Verdict:
         """The verdict, with what it may lean on."""
         last, self._keyframe = self._keyframe, -1
+        self._latest = verdict.confidence
         if verdict.confidence < LOSES_HOLD:
             return verdict
         best = self._keyframe = verdict.ranking[0]
         if last not in self._graph.around(best):
-            self._earlier = self._now = 0.0
+            self._earlier, self._now, self._is_seconded = 0.0, 0.0, False
         if self._graph.is_near_end(best):  # past it, its last views go on matching best for a while
             self._earlier = 0.0
-        self._now = max(self._now, verdict.surest)
+        doubt = (1 - verdict.surest) / (SECONDED if self._is_seconded else 1)
+        self._now = max(self._now, 1 - doubt)
         held = self._now if overlap < BREAK else max(self._now, self._earlier)
         return verdict._replace(held=held) if len(verdict.points) >= FEWEST_HELD else verdict

@@ -113,11 +113,7 @@ class LoopCloser:
         )
         limit = self._recency.limit(self.config.exclude_recent)
         verdict = recogniser.recognise_query(query, limit, stopwatch, describe)
-        objection = Reason.NONE
-        if verdict.guesses:
-            objection = self._recency.objection(
-                query, verdict.ranking[0], self.config.exclude_recent
-            )
+        objection = self._recency.objection(verdict, self.config.exclude_recent)
         match = answer(
             verdict, picture, atlas, self.config.threshold, stopwatch, objection=objection
         )

@@ -8,11 +8,9 @@ from bisect import bisect_left
 from ppv_ros.frame import Frame
 from ppv_ros.mapping.atlas import Atlas
 from ppv_ros.recognition.match import Reason
-from ppv_ros.recognition.query import Query
+from ppv_ros.recognition.verdict import Verdict
 
 RECENT = 10  # steps by which the view has moved on
-TAIL = 16  # keyframes before the recent ones, whose far scenery may never have left the view
-STILL_IN_VIEW = 0.5  # of a guess's agreement, which the keyframes after it then have too
 SHORTEST_LOOP = 2.0  # metres driven
 POSE_SLACK = 3.0  # metres between two sights of one place
 DRIFT = {"map": 0.05}  # of the distance driven, by the poses' frame
@@ -57,21 +55,13 @@ class Recency:
             self._limit += 1
         return self._limit
 
-    def objection(self, query: Query, keyframe: int, exclude_frames: int | None = None) -> Reason:
-        """Why seeing this keyframe again would close no loop, if there is a reason."""
-        if self._odometry_refutes(keyframe):
+    def objection(self, verdict: Verdict, exclude_frames: int | None = None) -> Reason:
+        """Why its best guess would close no loop, if there is a reason."""
+        if verdict.guesses and self._odometry_refutes(verdict.ranking[0]):
             return Reason.ODOMETRY_DISAGREES
-        if exclude_frames is None and self._never_left_view(query, keyframe):
+        if exclude_frames is None and verdict.is_still_in_view:
             return Reason.TOO_RECENT
         return Reason.NONE
-
-    def _never_left_view(self, query: Query, keyframe: int) -> bool:
-        atlas = self._atlas
-        if keyframe < max(self._limit - TAIL, self._first):
-            return False
-        least = STILL_IN_VIEW * query.overlap(atlas.view(keyframe)).agreement
-        later = range(self._limit, min(self._limit + RECENT // 2, len(atlas)), 2)
-        return any(query.overlap(atlas.view(other)).agreement >= least for other in later)
 
     def _odometry_refutes(self, keyframe: int) -> bool:
         """Whether the robot is further from the keyframe than any drift could explain."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ppv_ros.arrays import Array, Floats, Ints, Longs
-from ppv_ros.features.features import Y
+from ppv_ros.features.features import SCALE
 from ppv_ros.mapping.atlas import VIEWS_A_PASS, Atlas
 from ppv_ros.recognition.matching import Crowd
 from ppv_ros.recognition.query import Query
@@ -21,6 +22,7 @@ from ppv_ros.words.triplets import QUERY_NEIGHBOURS, Pairs
 EXPECTED = 8  # keyframes verified on the sequence filter's word alone
 FEWEST_PAIRS = 400  # η is at least this, or a bare wall's few chance votes would win
 CROWD_STALENESS = 1.15  # a growing map is sampled again once it is this much larger
+SEQUEL, LEAD_UP = 5, 16  # keyframes from the limit on, and before it
 
 
 def shortlist_length(keyframes: int) -> int:
@@ -28,14 +30,22 @@ def shortlist_length(keyframes: int) -> int:
     return int(32 * max(keyframes / 200, 1) ** 0.32)
 
 
+class Sequel(NamedTuple):
+    """The first keyframes that are too recent to search. They show what never left the view."""
+
+    since: int  # the keyframe from which the way to them counts
+    verified: Verified
+
+
 class Candidates(NamedTuple):
     keyframes: Longs
     places: Ints
     verified: Verified
     trust: Floats  # in each of the query's features
-    middle: float  # their mean height
+    scales: Floats  # of those
     searched: int  # how many keyframes they were chosen from
     postings_read: int
+    sequel: Sequel | None
 
 
 class Searcher:
@@ -55,11 +65,11 @@ class Searcher:
         keyframes = self.shortlist(votes, limit, int(visits * shortlist_length(limit)), expected)
         stopwatch.lap("votes")
         verified = self.verify(query, trust, keyframes)
-        query.dismiss_fixtures(verified, lambda view: self.atlas.view(keyframes[view]))
+        sequel = self._sequel(query, trust, limit, int(keyframes.max(initial=-1)))
         stopwatch.lap("cliques")
-        places = self.atlas.keyframes["place"][keyframes]
-        middle = float(query.features.points[:, Y].mean())
-        return Candidates(keyframes, places, verified, trust, middle, limit, votes.postings_read)
+        places, scales = self.atlas.keyframes["place"][keyframes], query.features.points[:, SCALE]
+        read = votes.postings_read
+        return Candidates(keyframes, places, verified, trust, scales, limit, read, sequel)
 
     def trust(self, query: Query, limit: int) -> Floats:
         crowd = self._crowd
@@ -113,9 +123,22 @@ class Searcher:
         atlas = self.atlas
         spans, places = (atlas.keyframes[name][keyframes] for name in ("observations", "place"))
         probe = query.probe._replace(trust=trust)
-        return verify(
+        verified = verify(
             probe, atlas.all_observations(), atlas.observations["landmarks"], spans, places
         )
+        query.dismiss_fixtures(verified, lambda view: atlas.view(keyframes[view]))
+        return verified
+
+    def _sequel(self, query: Query, trust: Floats, limit: int, latest: int) -> Sequel | None:
+        """Where a keyframe up to `latest` is on the way to it, in the same recording."""
+        if limit >= len(self.atlas):
+            return None
+        recordings = self.atlas.keyframes["recording"]
+        since = bisect_left(recordings, recordings[limit], max(limit - LEAD_UP, 0), limit)
+        if latest < since:
+            return None
+        keyframes = np.arange(limit, min(limit + SEQUEL, len(self.atlas)))
+        return Sequel(since, self.verify(query, trust, keyframes))
 
 
 def _greatest(values: Array, count: int) -> Longs:

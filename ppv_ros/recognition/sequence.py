@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ppv_ros.mapping.graph import HORIZON, Graph
-from ppv_ros.recognition.belief import OVERLAPPING, Belief
-from ppv_ros.recognition.query import Query
+from ppv_ros.recognition.belief import Belief
+from ppv_ros.recognition.query import Overlap, Query
 from ppv_ros.words.observations import Observations
 
 CHANCE_GAIN = 0.35  # what the best of many unrelated views gains; less than this counts against
@@ -17,6 +17,7 @@ PROVEN = 4.0  # a tally
 MOST_GAIN = 2.0
 FADING = 0.9  # a view; so errors that repeat along a look-alike street cannot pile up
 MOST_SUPPORT = 5.0
+OVERLAPPING = 0.35  # `Step.unbroken` of views that more likely than not show one scene
 BROKEN_SUPPORT = 0.4  # the share that outlasts a view with nothing in common with the last
 # A fall of the gain below a trail's level ends it; between views that overlap, a steeper one.
 GENTLE_FALL, STEEP_FALL, OVERLAP_SLACK = 1.1, 1.9, 1.2
@@ -25,6 +26,7 @@ CHANGE_COST = 0.65  # for each link by which a step differs from the trail's pac
 MOST_COST = 2.0  # so that turning back or speeding up loses little
 PACE_MEMORY, LEVEL_MEMORY, OVERLAP_MEMORY = 0.75, 0.6, 0.8
 SLOWEST = 0.5  # a pace; or a trail would settle on a far view that goes on matching
+SURE, LONGEST_LOST = 0.99, 60  # a confidence, and a count of views
 TRAILS = 8  # kept from one view to the next
 
 
@@ -39,13 +41,14 @@ class Trail(NamedTuple):
     lag: int = 0  # as in `Step`
 
 
-NO_TRAIL = Trail()
+NO_TRAIL, NO_OVERLAP = Trail(), Overlap(0.0, 0.0, 0, 0.0)
 
 
 class History(NamedTuple):
     trails: Mapping[int, Trail]  # by keyframe
-    shared_landmarks: int  # between this view and the one before
+    shared: Overlap = NO_OVERLAP  # by this view and the one before
     usual_overlap: float = 1.0  # the fading mean of `Evidence.overlap`
+    lost: float = 0.0  # the views since the last sure one, each as far as it was doubted
 
 
 class Evidence(NamedTuple):
@@ -55,9 +58,10 @@ class Evidence(NamedTuple):
     beliefs: Mapping[int, Belief]  # near the contenders only
     overlap: float  # with the view before, from 0 to 1
     unbroken: float  # as in `Step`
+    confidence: float  # in its best guess
 
 
-NO_EVIDENCE = Evidence({}, {}, 0.0, 0.0)
+NO_EVIDENCE = Evidence({}, {}, 0.0, 0.0, 0.0)
 
 
 def support_kept(unbroken: float) -> float:
@@ -76,7 +80,7 @@ class SequenceFilter:
 
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
-        self.history = History({}, 0)
+        self.history = History({})
         self._view: Observations | None = None
         self._evidence = NO_EVIDENCE
 
@@ -88,14 +92,8 @@ class SequenceFilter:
         overlap = None if self._view is None else query.overlap(self._view)
         if overlap and overlap.is_same_view:
             return False
-        keyframes, trails = {**self.history.trails, **self._evidence.gains}, dict[int, Trail]()
-        supports = {keyframe: self._support(keyframe) for keyframe in keyframes}
-        for end in heapq.nlargest(TRAILS, supports, key=supports.__getitem__):
-            if supports[end] > 0:
-                self._extend(end, FADING * supports[end], trails)
-        usual = self.history.usual_overlap
-        usual += (1 - OVERLAP_MEMORY) * (self._evidence.overlap - usual) * (overlap is not None)
-        self.history = History(trails, overlap.inliers if overlap else 0, usual)
+        if overlap:
+            self.history = self._next_history(overlap)
         self._evidence, self._view = NO_EVIDENCE, query.view
         return True
 
@@ -103,6 +101,17 @@ class SequenceFilter:
         trails = self.history.trails
         allowed = (keyframe for keyframe in trails if keyframe < limit)
         return sorted(allowed, key=lambda keyframe: -trails[keyframe].support)
+
+    def _next_history(self, shared: Overlap) -> History:
+        (before, _, usual, lost), evidence = self.history, self._evidence
+        supports = {keyframe: self._support(keyframe) for keyframe in {**before, **evidence.gains}}
+        trails: dict[int, Trail] = {}
+        for end in heapq.nlargest(TRAILS, supports, key=supports.__getitem__):
+            if supports[end] > 0:
+                self._extend(end, FADING * supports[end], trails)
+        usual += (1 - OVERLAP_MEMORY) * (evidence.overlap - usual)
+        lost = min(lost + 1 - evidence.confidence, LONGEST_LOST) * (evidence.confidence < SURE)
+        return History(trails, shared, usual, lost)
 
     def _gain(self, keyframe: int) -> float:
         return max(self._evidence.gains.get(keyframe, 0.0), 0.0)

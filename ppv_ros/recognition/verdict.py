@@ -36,6 +36,7 @@ class Verdict(NamedTuple):
     features: int = 0
     postings_read: int = 0
     held: float = 0.0  # the greatest `surest` of the frames that it goes on from
+    is_still_in_view: bool = False  # of the best guess, as in `Contender`
     grounds: tuple[tuple[int, Contender, Belief], ...] = ()  # for fitting the confidence model
 
     @property

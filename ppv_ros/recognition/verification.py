@@ -34,7 +34,7 @@ CLIQUE_CANDIDATES = 128
 # weigh less than this share of the best clique so far can neither win nor rival it.
 RIVAL_SHARE = 1 / 8
 
-MEASURES = 10  # the rows of a `Verified`, in its order
+MEASURES = 9  # the rows of a `Verified`, in its order
 _LIKENESS, _WEIGHT, _PLACE_WEIGHT, _BREADTH, _COHESION, _SIZE, _SHAPE = range(7)
 _FEATURE, _ROW, _WORTH = range(3)  # the rows of a list of matches
 _BINS = 256
@@ -54,7 +54,6 @@ class Verified(NamedTuple):
     zoom: Floats  # the logarithm of how much larger the clique is in the query
     roll: Floats  # how far it is turned there
     shift: Floats  # how far its matches have moved, as root mean square
-    height: Floats  # of its centre in the query, downwards
     members: Ints  # [view, feature or observation, match]
 
     def dismiss(self, view: int) -> None:
@@ -261,8 +260,8 @@ def _view_clique(
 
 
 @inner
-def _shape(layout: Floats, weights: Ints, total: int) -> tuple[float, float, float, float]:
-    """The clique's zoom, roll, shift and height."""
+def _shape(layout: Floats, weights: Ints, total: int) -> tuple[float, float, float]:
+    """The clique's zoom, roll and shift."""
     qx = qy = mx = my = qq = mm = dot = cross = 0.0
     for match in range(len(weights)):
         share = weights[match] / total
@@ -274,7 +273,7 @@ def _shape(layout: Floats, weights: Ints, total: int) -> tuple[float, float, flo
     shift = np.sqrt(max(qq + mm - 2 * dot, 0.0))
     ours, theirs = max(qq - qx * qx - qy * qy, 1.0), max(mm - mx * mx - my * my, 1.0)
     roll = np.arctan2(cross - (mx * qy - my * qx), dot - (mx * qx + my * qy))
-    return 0.5 * np.log(ours / theirs), roll, shift, qy
+    return 0.5 * np.log(ours / theirs), roll, shift
 
 
 @inner

@@ -39,10 +39,11 @@ def weigh(query: Query, candidates: Candidates, atlas: Atlas, history: History) 
         guesses=tuple(guesses),
         grounds=tuple(zip(frames, contenders, beliefs, strict=True)),
         ranking=(best, *(keyframe for keyframe in by_merit if keyframe != best)),
+        is_still_in_view=contenders[order[0]].is_still_in_view,
         points=query.features.points[features, :2],
         match_points=unpack(atlas.view(best).spots[rows])[:, :2],
     )
     gains = dict(zip(field.keyframes, field.gains.tolist(), strict=True))
     believed = {k: b for c, b in zip(contenders, beliefs, strict=True) for k in c.keyframes}
-    evidence = Evidence(gains, believed, field.overlap, field.unbroken)
+    evidence = Evidence(gains, believed, field.overlap, field.unbroken, verdict.confidence)
     return Attempt(verdict, evidence, float(candidates.verified.roll[view]))

@@ -18,7 +18,7 @@ from ppv_ros.stopwatch import Stopwatch
 
 SHIPPED = default_weights("fast")
 FINDS = np.log(1 / (1 - finding_bar(DEFAULT_THRESHOLD)) - 1)  # log odds
-DRIVING, LOST = Step(unbroken=1, lag=0, level=1, chance_size=2), Belief()
+DRIVING, LOST = Step(unbroken=1, likeness=3, lead=1), Belief()
 
 
 def along(own_odds, step=DRIVING, belief=LOST):
@@ -36,7 +36,7 @@ def test_contenders_share_one_probability_with_being_nowhere():
 @given(seeds)
 def test_no_history_takes_anything_from_a_self_evident_view(seed):
     random = np.random.default_rng(seed)
-    step = Step(random.random(), random.integers(3), *random.uniform(0, 3, 2))
+    step = Step(random.random(), 4 * random.random(), random.integers(3), *random.uniform(0, 4, 3))
     own = SELF_EVIDENT + random.exponential()
     assert along([*random.normal(0, 6, 5), own], step) >= own
 
@@ -52,7 +52,7 @@ def test_middling_views_never_find_a_place_while_their_trail_stands_still():
 def test_a_sure_trail_outlasts_a_poor_view_unless_the_robot_may_have_been_carried():
     sure = Belief(odds=10, tally=60)
     assert along([-7], belief=sure) > 3
-    assert along([-7], DRIVING._replace(unbroken=0), sure) < 0
+    assert along([-7], Step(fall=1.5), sure) < 0
     assert along([-8] * 12, belief=sure) < 0
 
 
@@ -73,7 +73,7 @@ def test_fitting_recovers_the_weights_that_made_the_runs():
     )
 
     def made(frames, *, single_frame):
-        steps = random.uniform(0, (1, 0, 2, 3), (frames, 3, 4)) * (not single_frame)
+        steps = random.uniform(0, (1, 3, 0, 2, 3, 3, 0), (frames, 3, 7)) * (not single_frame)
         parents = np.maximum(np.arange(-3, 3 * frames - 3).reshape(-1, 3), NO_PARENT)
         parents = np.full_like(parents, NO_PARENT) if single_frame else parents
         run = Run(
@@ -88,5 +88,5 @@ def test_fitting_recovers_the_weights_that_made_the_runs():
     # The fit discounts surprises, which steepens it, so the ratios are held more tightly.
     assert_allclose(view / view[1], truth.view / truth.view[1], atol=0.15)
     assert view[1] == pytest.approx(truth.view[1], rel=0.4)
-    assert trail.chance_size == pytest.approx(truth.trail.chance_size, rel=0.5)
+    assert trail.fall == pytest.approx(truth.trail.fall, rel=0.5)
     assert expected_calibration_error(*outcomes(runs, weights)) < 0.05
