@@ -15,7 +15,7 @@ from ppv_ros.recognition.confidence import Weights, best_first, log_odds, probab
 
 SHRINKAGE = 3e-5
 FIRST_TRY = belief.Weights(
-    likeness=1, lost=-0.5, ceiling=-1, tally=0.8, bias=1, own=0.2, lag=-1, fall=-1
+    likeness=1, lost=-0.5, ceiling=-2, tally=1, bias=1, own=0.2, lag=-1, fall=-1
 )
 
 

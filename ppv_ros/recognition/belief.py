@@ -14,6 +14,7 @@ SELF_EVIDENT, DOUBTFUL = 7.0, 3.0  # own odds that need no way there, and that n
 KEPT_UNBROKEN = 6.0  # the log odds that a robot whose views overlap was not carried off
 EXPECTED_ODDS = 4.0  # the most that being expected adds to a self-evident view, against a twin
 PAST_END_ODDS = 1.0  # at most, since no image tells how far past
+FORK_COST = 2.0  # of a trail that another leads: both may have one belief behind them
 TALLIED_FROM, GIVEN_UP = -2.0, -5.0  # a view's own odds, and a trail's
 TALLY_MEMORY = 0.97
 
@@ -55,18 +56,17 @@ def believe(own: Array, steps: Array, priors: Array, weights: Weights) -> tuple[
     """
     (unbroken, likeness, lag, fall, lead, lost, past_end), (odds, tally) = steps, priors
     carried = _both(odds, KEPT_UNBROKEN * unbroken + weights.likeness * likeness)
-    entry = weights.lost * lost
     doubt = ((SELF_EVIDENT - own) / (SELF_EVIDENT - DOUBTFUL)).clip(0, 1)
-    afresh = own + doubt * entry + (1 - doubt) * carried.clip(0, EXPECTED_ODDS)
+    afresh = own + doubt * weights.lost * lost + (1 - doubt) * carried.clip(0, EXPECTED_ODDS)
 
     bounded = own.clip(-CERTAIN_ODDS, CERTAIN_ODDS)
     evidence = weights.bias + weights.own * bounded + weights.lag * lag**2 + weights.fall * fall
-    followed = carried + evidence
+    followed = carried + evidence + FORK_COST * np.minimum(lead, 0)
 
     # Errors repeat for as long as a look-alike is in sight, so certainty grows only as a root.
     tally = TALLY_MEMORY * tally * (odds > GIVEN_UP)
     tally += (lag == 0) * np.maximum(bounded - TALLIED_FROM, 0)
-    ceiling = entry + weights.ceiling + weights.tally * np.sqrt(tally) + lead
+    ceiling = weights.ceiling + weights.tally * np.sqrt(tally) + lead
     odds = np.logaddexp(afresh, _both(followed, ceiling))
     return np.where(past_end, np.minimum(odds, PAST_END_ODDS), odds), tally
 

@@ -33,13 +33,14 @@ UNDENIABLE = 2.2  # a gain past this is a true match even where the place has a 
 OVERWHELMING = 3.0  # and past this, even in a map too small to compare it with
 MOST_CLOSENESS = -1.3  # closer descriptors than a look-alike's are the very same view
 COARSE_SCALE = 4.0
+MOST_ALIKE, FULL_CLIQUE = 80, 110  # inliers: about the most that a look-alike has, and far more
 SLIGHT_SHIFT, MOST_SHIFT = 10.0, 60.0  # working pixels
 STILL_IN_VIEW = 0.5  # of a view's score, which the keyframes well after it then have too
 # Landmarks in common with the view before, in chance cliques. Corridors all have some in common.
 BROKEN, UNBROKEN = 2.0, 24.0
 NO_NEWS, USUAL = 0.25, 0.7  # overlaps
-MOST_LEVEL, KEEPING_UP = 2.5, 1.0  # gains
-LEAST_LEAD, MOST_LEAD = -2.0, 4.0
+MOST_LEVEL, KEEPING_UP = 2.5, 1.2  # gains
+MOST_LEAD = 4.0
 FAINTEST_LIKENESS = 0.0024
 _FAINT = 1e-3
 
@@ -48,6 +49,7 @@ class Clues(NamedTuple):
     """What one view's confidence is made from. Most are logarithms."""
 
     gain: float  # its strength over that of the typical view that is elsewhere
+    lead: float  # its likeness, before any geometry, over the best that is elsewhere
     falloff: float  # its score over the best that is not close by, up to 1; a corridor has none
     agreement: float  # the share of the matches' weight that is in the clique
     closeness: float  # of the clique's descriptors: a few close ones are a repeated object
@@ -118,29 +120,35 @@ class Field:
 
     def _clues(self, view: int, links: Array) -> tuple[Clues, Clues]:
         candidates, found = self._candidates, self._candidates.verified
-        gain, score = float(self.gains[view]), float(self._scores[view]) + 0.1
-        features, chance = found.matches(view)[0], float(self._chance[0])
+        gain, likeness = float(self.gains[view]), float(self._likeness[view])
+        chance_score, _, chance_likeness = self._chance.tolist()
+        rival_likeness = self._likeness.max(initial=chance_likeness, where=np.isinf(links))
+        features = found.matches(view)[0]
         patches = candidates.scales[features] / COARSE_SCALE
+        fullness = unit((len(features) - MOST_ALIKE) / (FULL_CLIQUE - MOST_ALIKE))
+        closeness = math.log(found.weight[view] / candidates.trust[features].sum())
         keyframes = max(candidates.searched, SMALLEST_MAP)
-
-        def falloff(further: float) -> float:
-            """Under 0 only where the scene showed better still in what came next."""
-            ahead = max(math.log(score / self._sequel_score(view)), -1.0)
-            return min(unit(max(math.log(score / further), 1.5 * (gain - UNDENIABLE))), ahead)
-
         clues = Clues(
             gain=gain,
-            falloff=falloff(self._scores.max(initial=chance, where=links >= FAR)),
-            agreement=math.log(found.weight[view] / self._likeness[view] + 0.02),
-            closeness=min(
-                math.log(found.weight[view] / candidates.trust[features].sum()), MOST_CLOSENESS
-            ),
-            coarseness=math.log1p(patches @ patches),
+            lead=self._lead(view, likeness / rival_likeness),
+            falloff=self._falloff(view, self._scores.max(initial=chance_score, where=links >= FAR)),
+            agreement=math.log(found.weight[view] / likeness + 0.02),
+            closeness=min(closeness, MOST_CLOSENESS),
+            coarseness=math.log1p(patches @ patches) * (1 - fullness),
             shift=math.log1p(min(found.shift[view], MOST_SHIFT) / SLIGHT_SHIFT),
             smallness=max(math.log(SMALL_MAP / keyframes), 0.0) * (1 - unit(gain - OVERWHELMING)),
         )
-        unrivalled = max(falloff(chance * math.exp(CHANCE_GAIN)), clues.falloff)
-        return clues, clues._replace(falloff=unrivalled)
+        unrivalled = self._falloff(view, chance_score * math.exp(CHANCE_GAIN))
+        return clues, clues._replace(falloff=max(unrivalled, clues.falloff))
+
+    def _lead(self, view: int, ratio: float) -> float:
+        return max(math.log(ratio), 1.5 * (float(self.gains[view]) - UNDENIABLE))
+
+    def _falloff(self, view: int, further: float) -> float:
+        """Under 0 only where the scene showed better still in what came next."""
+        score = float(self._scores[view]) + 0.1
+        onward = max(math.log(score / self._sequel_score(view)), -1.0)
+        return min(unit(self._lead(view, score / further)), onward)
 
     def _sequel_score(self, view: int) -> float:
         """The best among the keyframes that came well after this one, and were not searched."""
@@ -162,7 +170,7 @@ class Field:
             likeness=math.log1p(self._before.shared.likeness / FAINTEST_LIKENESS),
             lag=trail.lag,
             fall=min(trail.level, MOST_LEVEL) - min(self.gains[peak], KEEPING_UP),
-            lead=min(max(lead, LEAST_LEAD), MOST_LEAD),
+            lead=min(max(lead, -MOST_LEAD), MOST_LEAD),
             lost=math.log1p(self._before.lost),
             past_end=self._is_past_end(best),
         )

@@ -5,8 +5,9 @@ from __future__ import annotations
 from ppv_ros.mapping.graph import Graph
 from ppv_ros.recognition.verdict import Verdict
 
-LOSES_HOLD = 0.05  # a confidence
+LOSES_HOLD = 0.01  # a confidence
 BREAK = 0.1  # an overlap with the view before; under it, the robot may have been carried
+BRIDGES = 0.98  # a confidence that keeps the hold even so
 SECONDS, SECONDED = 0.9, 5  # a view this likely leaves the next with a fifth of its doubt
 FEWEST_HELD = 8  # inliers; with fewer, only the way there speaks for a guess
 
@@ -34,5 +35,6 @@ class Hold:
             self._earlier = 0.0
         doubt = (1 - verdict.surest) / (SECONDED if self._is_seconded else 1)
         self._now = max(self._now, 1 - doubt)
-        held = self._now if overlap < BREAK else max(self._now, self._earlier)
+        is_broken = overlap < BREAK and verdict.confidence < BRIDGES
+        held = self._now if is_broken else max(self._now, self._earlier)
         return verdict._replace(held=held) if len(verdict.points) >= FEWEST_HELD else verdict
