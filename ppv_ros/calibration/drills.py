@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -109,7 +110,7 @@ def _mapped(walk: Survey, part: Part, base: Map | None, config: Config) -> Atlas
     places = PlaceMaker(atlas, walk.recording, config)
     for stretch in part.stretches:
         first, last = (round(share * len(walk.sightings)) for share in stretch)
-        for sighting in walk.sightings[first : max(last, first + 1) : part.stride]:
+        for sighting in islice(walk.sightings, first, max(last, first + 1), part.stride):
             places.add(sighting, None)
     atlas.usable = walk.usable
     return atlas

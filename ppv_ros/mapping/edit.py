@@ -10,6 +10,7 @@ import numpy as np
 from ppv_ros.errors import InputError
 from ppv_ros.limits import MAX_KEYFRAMES, MAX_PLACE_ID
 from ppv_ros.mapping.atlas import Atlas
+from ppv_ros.mapping.copies import Copies
 from ppv_ros.mapping.map import Map
 from ppv_ros.mapping.revisits import known_views
 from ppv_ros.mapping.selection import within_budget
@@ -121,7 +122,7 @@ def _doubled_places(ours: Atlas, theirs: Atlas) -> list[int]:
 
     def is_ours(keyframe: int) -> bool:
         twins = stamped.get(int(theirs.keyframes["stamp_ns"][keyframe]), ())
-        return any(ours.view(twin).is_copy_of(theirs.view(keyframe)) for twin in twins)
+        return bool(twins) and Copies(ours, twins).find(theirs.view(keyframe)) is not None
 
     places = theirs.graph.views.items()
     return [place for place, views in places if 2 * sum(map(is_ours, views)) >= len(views)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ppv_ros.errors import InputError
 from ppv_ros.features.bursts import aggregate, find_bursts
 from ppv_ros.limits import MAX_KEYFRAMES, MAX_PLACE_ID
 from ppv_ros.mapping.atlas import VIEWS_A_PASS, Atlas, Recording, checked_label
+from ppv_ros.mapping.copies import Copies
 from ppv_ros.mapping.keyframes import Sighting
 from ppv_ros.mapping.tracks import track
 from ppv_ros.recognition.query import FEWEST_INLIERS, Query
@@ -29,18 +31,21 @@ class PlaceMaker:
         atlas.describe_recording(self.recording, recording)
         self.here: int | None = None  # the keyframe that stands for the latest sighting
         self._opened: int | None = None  # the place that this pass is still filling
-        self._namesakes = defaultdict[str, list[int]](list)  # the keyframes under each label so far
+        namesakes = defaultdict[str, list[int]](list)  # the keyframes under each label so far
         for place, label in atlas.labels.items() if config.places != "route" else ():
-            self._namesakes[label] += atlas.graph.views[place]
+            namesakes[label] += atlas.graph.views[place]
+        self._namesakes = lru_cache(1)(
+            lambda label: Copies(atlas, namesakes[label]) if label in namesakes else None
+        )
 
     def add(self, sighting: Sighting, revisited: int | None) -> int:
         """Learn a sighting, perhaps of a `revisited` keyframe. Returns the keyframe it became."""
         atlas, view = self._atlas, self._stored(sighting)
-        previous, namesakes = self.here, self._namesakes.get(sighting.frame.label, ())
+        previous, namesakes = self.here, self._namesakes(sighting.frame.label)
         # A folder that has grown is given again, whole, to extend its own map.
-        if copies := [k for k in namesakes if view.view.is_copy_of(atlas.view(k))]:
-            self.here = copies[0]
-            return self.here
+        if namesakes and (copy := namesakes.find(view.view)) is not None:
+            self.here = copy
+            return copy
         if revisited is not None and self._adds_nothing(view, revisited):
             self.here, self._opened = revisited, None
         else:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 from ppv_ros.config import Config
 from ppv_ros.mapping.atlas import Atlas, Recording
-from ppv_ros.mapping.keyframes import Sighting
 from ppv_ros.mapping.places import PlaceMaker
+from ppv_ros.mapping.spool import Spool
 from ppv_ros.recognition.match import Reason
 from ppv_ros.recognition.query import Query
 from ppv_ros.recognition.recency import Recency
@@ -29,7 +29,7 @@ class _Revisit(NamedTuple):
     confirmed: bool  # by the poses
 
 
-def own_revisits(sightings: Sequence[Sighting], model: Model) -> dict[int, int]:
+def own_revisits(sightings: Spool, model: Model) -> dict[int, int]:
     """Each sighting that revisits an earlier one of its recording, and that one.
 
     No image tells a revisited corridor from its identical twin, so a stretch counts only with
@@ -69,7 +69,7 @@ def known_views(queries: Iterator[Query], atlas: Atlas) -> dict[int, int]:
     return known
 
 
-def _loop_closures(sightings: Sequence[Sighting], model: Model) -> tuple[list[_Revisit], list[int]]:
+def _loop_closures(sightings: Spool, model: Model) -> tuple[list[_Revisit], list[int]]:
     """Also, for each sighting, the oldest one that was still too recent to be searched."""
     atlas = Atlas.empty(model)
     recogniser, recency = Recogniser(atlas), Recency(atlas)

@@ -17,6 +17,7 @@ from ppv_ros.mapping.atlas import Recording
 from ppv_ros.mapping.keyframes import KeyframeSelector, Sighting
 from ppv_ros.mapping.logbook import Logbook
 from ppv_ros.mapping.revisits import own_revisits
+from ppv_ros.mapping.spool import Spool
 from ppv_ros.recognition.query import FEWEST_FEATURES, Query
 from ppv_ros.words.model import Model, default_model
 
@@ -26,7 +27,7 @@ MOST_HELD = 900  # frames wait, at working size, until what is fixed to the came
 @dataclass(frozen=True)
 class Survey:
     recording: Recording
-    sightings: list[Sighting]
+    sightings: Spool
     revisits: dict[int, int]  # among the sightings
     usable: Image
     problem: str  # why the first frame that was of no use was not
@@ -48,7 +49,7 @@ class Surveyor:
         self._ahead = 2 * workers
         self._held: deque[tuple[Frame, Picture]] | None = deque()
         self._working: deque[tuple[Frame, Picture, Future[Query]]] = deque()
-        self._sightings: list[Sighting] = []
+        self._sightings = Spool()
         self._problem = ""
 
     def add(self, frame: Frame) -> None:

@@ -34,11 +34,6 @@ class Observations(NamedTuple):
     def rows(self, chosen: Array | slice) -> Observations:
         return Observations(self.signatures[chosen], self.spots[chosen], self.kinds[chosen])
 
-    def is_copy_of(self, other: Observations) -> bool:
-        """Even if a budget has thinned either. Another exposure changes most signatures."""
-        hashes = [np.bitwise_xor.reduce(view.signatures, axis=1) for view in (self, other)]
-        return 2 * len(np.intersect1d(*hashes)) > min(map(len, hashes))
-
 
 @kernel
 def pack(points: Floats) -> Spots:

@@ -53,7 +53,17 @@ def test_a_sure_trail_outlasts_a_poor_view_unless_the_robot_may_have_been_carrie
     sure = Belief(odds=10, tally=60)
     assert along([-7], belief=sure) > 3
     assert along([-7], Step(fall=1.5), sure) < 0
-    assert along([-8] * 12, belief=sure) < 0
+    assert along([-8] * 12, DRIVING._replace(fall=0.7), sure) < 0
+
+
+def test_a_fork_that_another_trail_leads_keeps_none_of_their_belief():
+    sure, poor = Belief(odds=10, tally=200), DRIVING._replace(fall=1)
+    assert along([-5], poor._replace(lead=-4), sure) < 0 < along([-5], poor, sure)
+
+
+def test_a_robot_that_has_long_been_off_the_map_doubts_a_first_match():
+    assert along([3], Step()) == pytest.approx(3)
+    assert along([3], Step(lost=np.log1p(40))) < 1
 
 
 def test_a_replay_gives_the_recognisers_own_confidences():

@@ -8,7 +8,7 @@ from ppv_ros.mapping.graph import Graph
 from ppv_ros.recognition.hold import Hold
 from ppv_ros.recognition.verdict import Guess, Verdict
 
-SURE, LIKELY = 0.9999, 0.95
+SURE, NEARLY, LIKELY = 0.9999, 0.997, 0.95
 LENGTH = 40
 
 
@@ -31,13 +31,18 @@ KEPT = {
     "driving on": [frame(10, SURE), frame(11, LIKELY), frame(12, LIKELY)],
     "after a poor view": [frame(10, SURE), frame(11, 0.3, 4), frame(12, LIKELY)],
     "after a sharp turn": [frame(10, SURE), frame(11, LIKELY, overlap=0), frame(12, LIKELY)],
+    "nearly sure after a likely view": [frame(10, LIKELY), frame(11, NEARLY), frame(12, LIKELY)],
+    "nearly sure after a break": [frame(10, SURE), frame(11, 0.99, overlap=0)],
     "parked where it started": [frame(0, SURE, overlap=0), frame(0, LIKELY, 30, 0, moves_on=False)],
 }
 NOT_KEPT = {
     "never found": [frame(10, LIKELY), frame(11, LIKELY)],
     "found with too few inliers": [frame(10, SURE, 12), frame(11, LIKELY)],
+    "nearly sure by itself": [frame(10, 0.5), frame(11, NEARLY)],
+    "nearly sure after a likely view of elsewhere": [frame(25, LIKELY), frame(11, NEARLY)],
+    "nearly sure of one view twice": [frame(10, NEARLY), frame(10, NEARLY, moves_on=False)],
     "elsewhere": [frame(10, SURE), frame(25, LIKELY)],
-    "after being lost": [frame(10, SURE), frame(11, 0.01), frame(12, LIKELY)],
+    "after being lost": [frame(10, SURE), frame(11, 0.001), frame(12, LIKELY)],
     "perhaps carried": [frame(10, SURE), frame(11, LIKELY, overlap=0)],
     "perhaps carried, and parked": [
         frame(10, SURE),
