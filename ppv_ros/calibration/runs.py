@@ -9,8 +9,9 @@ import numpy as np
 
 from ppv_ros.arrays import Array
 from ppv_ros.recognition.belief import NEVER, Belief, Step
+from ppv_ros.recognition.clues import Clues
 from ppv_ros.recognition.confidence import Weights, log_odds, updated
-from ppv_ros.recognition.contenders import CONTENDERS, Clues
+from ppv_ros.recognition.contenders import CONTENDERS
 from ppv_ros.recognition.query import Query
 from ppv_ros.recognition.recogniser import Recogniser
 from ppv_ros.stopwatch import Stopwatch

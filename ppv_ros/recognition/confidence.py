@@ -13,7 +13,8 @@ import numpy as np
 from ppv_ros.arrays import Array
 from ppv_ros.recognition import belief
 from ppv_ros.recognition.belief import Belief, believe
-from ppv_ros.recognition.contenders import Clues, Contender
+from ppv_ros.recognition.clues import Clues
+from ppv_ros.recognition.contenders import Contender
 
 WEIGHTS = Path(__file__).with_name("weights")
 LONG_SHOT = 0.4

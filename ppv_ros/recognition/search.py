@@ -42,7 +42,7 @@ class Candidates(NamedTuple):
     places: Ints
     verified: Verified
     trust: Floats  # in each of the query's features
-    scales: Floats  # of those
+    scales: Floats  # of those features
     searched: int  # how many keyframes they were chosen from
     postings_read: int
     sequel: Sequel | None
