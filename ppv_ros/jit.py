@@ -8,14 +8,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ppv_ros.arrays import Ints, Scalar
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 LANES = 16
+NO_KEY = np.int32(2**31 - 1)
 _KERNEL_FOLDERS = ("features", "words", "recognition", "retrieval")
 
 # NumPy's error model drops the checks for division by zero, which would stop loops vectorising.
@@ -68,6 +72,15 @@ def inline(function: Function) -> Function:
 def padded(count: int) -> int:
     """Loops over whole blocks run as vector code alone, with no scalar tail."""
     return (count + 2 * LANES - 1) // (2 * LANES) * (2 * LANES)
+
+
+@inner
+def next_key(keys: Ints, last: Scalar) -> Scalar:
+    """The least key above `last`, or NO_KEY. For a few of many, that is quicker than sorting."""
+    least, floor = NO_KEY, np.int32(last)
+    for at in range(len(keys)):
+        least = min(least, keys[at] if keys[at] > floor else NO_KEY)
+    return least
 
 
 def _popcount(_context: Any, word: Any) -> Any:

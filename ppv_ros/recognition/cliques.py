@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ppv_ros.arrays import Floats, Ints, Scalar
 from ppv_ros.features.features import ANGLE, SCALE, X, Y
-from ppv_ros.jit import inline, inner, padded
+from ppv_ros.jit import NO_KEY, inline, inner, next_key, padded
 from ppv_ros.words.observations import point_of
 
 MAX_MATCHES = 256
@@ -23,7 +23,7 @@ QUERY_X, QUERY_Y, VIEW_X, VIEW_Y, ZOOM_REAL, ZOOM_IMAGINARY, SIZE = range(7)
 SEEN_TOGETHER, AGREED, APART = 1, 2, 4  # the bits of a verdict on two matches
 
 Verdicts = NDArray[np.uint8]
-_GONE = np.int32(2**31 - 1)
+_GONE = np.int32(1 << 30)  # added to a support, which no later loss can then make the least
 
 
 @inner
@@ -53,7 +53,10 @@ def judge(layout: Floats, verdicts: Verdicts, count: int) -> None:
     """Add one view's verdicts: do two matches have the same direction, length and scales in it?"""
     for i in range(count):
         if layout[SIZE, i] > 0:
-            _judge_row(layout, i, verdicts[i, : padded(count)])
+            _judge_row(layout, i, verdicts[i, : padded(i + 1)])
+    for i in range(count):  # verdicts are mutual, and quicker to copy than to reach
+        for j in range(np.uint64(padded(i + 1)), np.uint64(count)):
+            verdicts[i, j] = verdicts[j, i]
 
 
 @inline
@@ -133,17 +136,16 @@ def find_clique(verdicts: Verdicts, weights: Ints, count: int, support: Ints) ->
         for j in range(width):
             backing = np.int32(backing + weights[j] * _compatible(verdicts[i, j]))
         support[i] = backing * MAX_MATCHES + i  # so that the least also says whose it is
+    least = next_key(support[:width], -1)
     for _ in range(count):
-        least = _GONE
-        for j in range(width):
-            least = min(least, support[j])
         if least // MAX_MATCHES >= total:
             break
-        worst = np.uint32(least % MAX_MATCHES)
+        worst, dropped, least = np.uint32(least % MAX_MATCHES), least, NO_KEY
         loss = np.int32(weights[worst] * MAX_MATCHES)
         for j in range(width):
-            left = np.int32(support[j] - loss * _compatible(verdicts[worst, j]))
-            support[j] = _GONE if support[j] == least or support[j] == _GONE else left
+            change = _GONE * (support[j] == dropped) - loss * _compatible(verdicts[worst, j])
+            support[j] = left = np.int32(support[j] + change)
+            least = min(least, left)
         total -= weights[worst]
         weights[worst] = 0
     return total

@@ -40,7 +40,8 @@ class Probe(NamedTuple):
 
     @classmethod
     def of(cls, points: Floats, words: Words, trust: Floats | None = None) -> Probe:
-        trust = np.ones(len(points), np.float32) if trust is None else trust
+        if trust is None:
+            trust = np.ones(max(len(points), 1), np.float32)  # what has no match reads the first
         return cls(points, trust, Lists(*_file_by_branch(words.signatures, words.branches)))
 
 
@@ -75,12 +76,15 @@ def match_view(
         for at in range(np.uint32(starts[branch]), np.uint32(starts[branch + 1])):
             bits = np.int32(popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high))
             nearest = min(nearest, np.int32(bits * MAX_FEATURES + owners[at]))
-        distance, feature = np.int64(nearest) // MAX_FEATURES, np.int64(nearest) % MAX_FEATURES
-        matches[observation] = 0
-        if distance <= FURTHEST_MATCH:
-            closeness = np.float32(WORTHLESS - distance) / np.float32(WORTHLESS)
-            weight = int(UNIT * closeness * closeness * probe.trust[feature]) + 1
-            matches[observation] = weight * MAX_FEATURES + feature
+        matches[observation] = nearest
+    for observation in range(len(kinds)):  # branch-free, as matches are unpredictable
+        key = np.uint32(matches[observation])
+        distance = key // MAX_FEATURES
+        is_near = distance <= FURTHEST_MATCH
+        feature = np.uint32(key % MAX_FEATURES * is_near)
+        closeness = np.float32(WORTHLESS - distance) / np.float32(WORTHLESS)
+        weight = int(UNIT * closeness * closeness * probe.trust[feature]) + 1
+        matches[observation] = is_near * (weight * MAX_FEATURES + feature)
 
 
 @kernel

@@ -10,14 +10,13 @@ import numpy as np
 
 from ppv_ros.arrays import Array, Floats, Ints
 from ppv_ros.features.features import ANGLE, SCALE, X, Y
-from ppv_ros.jit import inner, kernel, padded
+from ppv_ros.jit import NO_KEY, inner, kernel, next_key, padded
 
 MIN_DISTANCE = 14  # in scales; nearer features describe much the same patch
 MAX_FEATURES = 2048
 CIRCULAR = 2  # the first two geometries are angles
 FAINTEST = 0.1  # alternatives weaker than this cost more time than they add votes
 
-_NONE = np.int32(2**31 - 1)
 _TURN = np.float32(2 * math.pi)
 
 
@@ -40,10 +39,10 @@ def neighbour_pairs(points: Floats, neighbours: int, scale_ratio: float) -> Ints
         _distance_keys(xs[first:end], ys[first:end], xs[u], ys[u], MIN_DISTANCE * scale, keys)
         key, width = np.int32(-1), padded(end - first)
         for spare in range(end - first, width):
-            keys[spare] = _NONE
+            keys[spare] = NO_KEY
         for rank in range(neighbours):
-            key = _next_key(keys[:width], key)
-            v = chosen[u, rank] = -1 if key == _NONE else first + key % MAX_FEATURES
+            key = next_key(keys[:width], key)
+            v = chosen[u, rank] = -1 if key == NO_KEY else first + key % MAX_FEATURES
             seen = v < 0
             if 0 <= v < u:
                 for other in range(neighbours):
@@ -59,15 +58,7 @@ def _distance_keys(xs: Floats, ys: Floats, x: float, y: float, least: float, key
     for v in range(len(xs)):
         squared = (xs[v] - x) * (xs[v] - x) + (ys[v] - y) * (ys[v] - y)
         key = np.int32(np.int32(min(squared, far)) * MAX_FEATURES + v)
-        keys[v] = key if squared > too_near else _NONE
-
-
-@inner
-def _next_key(keys: Ints, last: np.int32) -> np.int32:
-    least = _NONE
-    for v in range(len(keys)):
-        least = min(least, keys[v] if keys[v] > last else _NONE)
-    return least
+        keys[v] = key if squared > too_near else NO_KEY
 
 
 @kernel

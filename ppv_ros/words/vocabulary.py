@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ppv_ros.arrays import Floats, Ints, Scalar, Signatures
-from ppv_ros.jit import inline, kernel
+from ppv_ros.jit import NO_KEY, inline, kernel, next_key
 from ppv_ros.threads import product
 
 DIMENSIONS = 64
@@ -23,7 +23,6 @@ RESIDUAL_BITS = 15
 
 _INDEX_BITS = 8  # a distance with its index in the low bits sorts as one integer
 _DISTANCE_UNIT = np.float32(1 << 18)
-_TAKEN = np.int32(2**31 - 1)
 
 
 class Words(NamedTuple):
@@ -90,16 +89,6 @@ def _sortable(squared_length: float, dot: float, index: int) -> np.int32:
     return np.int32(np.int32(distance * _DISTANCE_UNIT) << _INDEX_BITS | index)
 
 
-@inline
-def _take_least(keys: Ints, count: int) -> np.int32:
-    least = _TAKEN
-    for index in range(count):
-        least = min(least, keys[index])
-    for index in range(count):  # a whole-vector store, which the next call can load at once
-        keys[index] = _TAKEN if keys[index] == least else keys[index]
-    return least
-
-
 @kernel
 def _descend(
     embedded: Floats,
@@ -110,14 +99,19 @@ def _descend(
     found: Words,
 ) -> None:
     _, branches, words, residuals, excess = found
-    keys = np.empty(BRANCHES, np.int32)
+    count = len(branch_lengths)  # not a constant, or LLVM would unroll its loops into scalar code
+    branch_keys, word_keys = np.empty(count, np.int32), np.empty(count, np.int32)
+    for spare in range(count):
+        word_keys[spare] = NO_KEY
     index_mask = (1 << _INDEX_BITS) - 1
     for feature in range(len(embedded)):
         for branch in range(BRANCHES):
             dot = products[feature, SIGNATURE_BITS + branch]
-            keys[branch] = _sortable(branch_lengths[branch], dot, branch)
+            branch_keys[branch] = _sortable(branch_lengths[branch], dot, branch)
+        key = -NO_KEY
         for rank in range(BEAM):
-            branches[feature, rank] = _take_least(keys, BRANCHES) & index_mask
+            key = next_key(branch_keys, key)
+            branches[feature, rank] = key & index_mask
         for rank in range(WORD_BEAM):
             for leaf in range(LEAVES):
                 word, slot = (
@@ -127,10 +121,11 @@ def _descend(
                 dot = np.float32(0)
                 for d in range(DIMENSIONS):
                     dot += embedded[feature, d] * centres[word, d]
-                keys[slot] = _sortable(centre_lengths[word], dot, slot)
+                word_keys[slot] = _sortable(centre_lengths[word], dot, slot)
         nearest: Scalar = 0
+        key = -NO_KEY
         for rank in range(ALTERNATIVES):
-            key: Scalar = _take_least(keys, WORD_BEAM * LEAVES)
+            key = next_key(word_keys, key)
             slot, distance = key & index_mask, key >> _INDEX_BITS
             nearest = distance if rank == 0 else nearest
             word = np.uint32(branches[feature, slot // LEAVES] * LEAVES + slot % LEAVES)
