@@ -104,6 +104,18 @@ def test_the_clique_holds_the_matches_that_one_motion_explains(zoom, roll):
     assert found.roll[0] == pytest.approx(roll, abs=0.01)
 
 
+@given(seeds, st.integers(0, MAX_MATCHES))
+def test_outliers_are_dropped_wherever_they_are_listed(seed, count):
+    points, words = scene(MAX_MATCHES)
+    view = Observations.of(points, np.zeros(MAX_MATCHES), words)
+    astray = np.random.default_rng(seed).permutation(count)[: count // 4]
+    seen = points[:count].copy()
+    seen[astray, :2] = seen[astray, :2] * 5 + 5000
+    own = words._replace(signatures=words.signatures[:count], branches=words.branches[:count])
+    features, _ = verification.compare(Probe.of(seen, own), view).matches(0)
+    assert features.tolist() == np.delete(np.arange(count), astray).tolist()
+
+
 def test_a_places_clique_joins_views_that_share_no_landmark():
     points, words = scene()
     stored = points.copy()
