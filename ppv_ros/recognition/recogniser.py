@@ -50,7 +50,7 @@ class Recogniser:
         if describe is not None and self.atlas.model.front_end.upright:
             attempt = self._at_best_roll(attempt, describe, limit, stopwatch)
         self._sequence.observe(attempt.evidence)
-        return self._hold.applied(attempt.verdict, attempt.evidence.overlap)
+        return self._hold.applied(attempt.verdict, attempt.evidence.overlap, attempt.gain)
 
     def _at_best_roll(
         self, first: Attempt, describe: Describer, limit: int, stopwatch: Stopwatch

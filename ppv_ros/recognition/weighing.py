@@ -20,6 +20,7 @@ class Attempt(NamedTuple):
     verdict: Verdict
     evidence: Evidence = NO_EVIDENCE
     roll: float = 0.0  # of the camera against the best guess
+    gain: float = 0.0  # of the best guess
 
 
 def weigh(query: Query, candidates: Candidates, atlas: Atlas, history: History) -> Attempt:
@@ -32,18 +33,20 @@ def weigh(query: Query, candidates: Candidates, atlas: Atlas, history: History) 
     order = best_first(shared).tolist()
     frames = [field.keyframes[contender.view] for contender in contenders]
     guesses = (Guess(frames[i], float(shared[i]), float(alone[i])) for i in order)
-    view, best = contenders[order[0]].view, frames[order[0]]
-    features, rows = candidates.verified.matches(view)
+    winner, best = contenders[order[0]], frames[order[0]]
+    features, rows = candidates.verified.matches(winner.view)
     by_merit = candidates.keyframes[np.argsort(-field.merits)].tolist()
     verdict = nothing._replace(
         guesses=tuple(guesses),
         grounds=tuple(zip(frames, contenders, beliefs, strict=True)),
         ranking=(best, *(keyframe for keyframe in by_merit if keyframe != best)),
-        is_still_in_view=contenders[order[0]].is_still_in_view,
+        is_still_in_view=winner.is_still_in_view,
         points=query.features.points[features, :2],
         match_points=unpack(atlas.view(best).spots[rows])[:, :2],
     )
     gains = dict(zip(field.keyframes, field.gains.tolist(), strict=True))
     believed = {k: b for c, b in zip(contenders, beliefs, strict=True) for k in c.keyframes}
     evidence = Evidence(gains, believed, field.overlap, field.unbroken, verdict.confidence)
-    return Attempt(verdict, evidence, float(candidates.verified.roll[view]))
+    return Attempt(
+        verdict, evidence, float(candidates.verified.roll[winner.view]), winner.clues.gain
+    )

@@ -12,18 +12,19 @@ SURE, NEARLY, LIKELY = 0.9999, 0.997, 0.95
 LENGTH = 40
 
 
-def frame(keyframe, confidence, inliers=30, overlap=1.0, *, moves_on=True):
+def frame(keyframe, confidence, inliers=30, overlap=1.0, *, gain=3.0, moves_on=True):
     points = np.zeros((inliers, 2), np.float32)
-    return Verdict((Guess(keyframe, confidence, 0),), (keyframe,), points), overlap, moves_on
+    verdict = Verdict((Guess(keyframe, confidence, 0),), (keyframe,), points)
+    return verdict, overlap, gain, moves_on
 
 
 def last_is_recognised(frames, threshold=DEFAULT_THRESHOLD):
     chain = np.arange(LENGTH)
     hold = Hold(Graph(np.stack([chain[:-1], chain[1:]], axis=1), chain))
-    for verdict, overlap, moves_on in frames:
+    for *answer, moves_on in frames:
         if moves_on:
             hold.move_on()
-        last = hold.applied(verdict, overlap)
+        last = hold.applied(*answer)
     return last.recognises(threshold)
 
 
@@ -33,6 +34,8 @@ KEPT = {
     "after a sharp turn": [frame(10, SURE), frame(11, LIKELY, overlap=0), frame(12, LIKELY)],
     "nearly sure after a likely view": [frame(10, LIKELY), frame(11, NEARLY), frame(12, LIKELY)],
     "nearly sure after a break": [frame(10, SURE), frame(11, 0.99, overlap=0)],
+    "a far poorer match in plain view": [frame(10, SURE), frame(11, LIKELY, gain=1)],
+    "as good a match after half a turn": [frame(10, SURE), frame(11, LIKELY, overlap=0.3)],
     "parked where it started": [frame(0, SURE, overlap=0), frame(0, LIKELY, 30, 0, moves_on=False)],
 }
 NOT_KEPT = {
@@ -48,6 +51,12 @@ NOT_KEPT = {
         frame(10, SURE),
         frame(11, LIKELY, overlap=0),
         frame(11, LIKELY, overlap=0, moves_on=False),
+    ],
+    "perhaps carried to a look-alike": [frame(10, SURE), frame(11, NEARLY, overlap=0.3, gain=1)],
+    "perhaps carried to a look-alike, and driving on": [
+        frame(10, SURE),
+        frame(11, LIKELY, overlap=0.3, gain=1),
+        frame(12, LIKELY, gain=1),
     ],
     "with next to no matches": [frame(10, SURE), frame(11, LIKELY, 5)],
     "at the map's end": [frame(LENGTH - 3, SURE), frame(LENGTH - 1, LIKELY)],

@@ -22,7 +22,7 @@ from core.scenes import (
 )
 
 from ppv_ros import Config, Frame, InputError, Localiser, LoopCloser, MapBuilder, Pose, State
-from ppv_ros.demo.route import Route, View
+from ppv_ros.demo.route import BEND_LENGTH, Route, View
 from ppv_ros.mapping.edit import merged
 from ppv_ros.recognition.match import Reason
 
@@ -109,6 +109,14 @@ def test_a_carried_robot_drops_the_old_place_and_finds_the_new_one(before, after
 def test_a_robot_that_is_carried_off_the_map_is_lost_at_once(after):
     frames = return_walk([*np.arange(10) * 1.3 + 30, *np.arange(6) * 1.3 + after])
     assert max(recognised(answers(street_map(), frames))) == 9
+
+
+@pytest.mark.parametrize("dusk", [False, True])
+def test_a_robot_that_is_carried_to_a_bend_of_the_same_shape_is_lost_at_once(dusk):
+    for taken in range(16, 70, 4):
+        put = taken + 2 * BEND_LENGTH
+        frames = return_walk([*np.arange(-5, 0) * 1.3 + taken, *np.arange(4) + put], dusk=dusk)
+        assert max(recognised(answers(street_map(), frames))) == 4, taken
 
 
 @pytest.mark.parametrize(("jump", "forgets"), [(0, False), (3600, True), (-3600, True)])
