@@ -96,6 +96,6 @@ def test_lockstep_says_what_it_waited_for(robot, walk, tmp_path, listening, caus
     write_bag(tmp_path / "bag", walk([0]))
     if listening:
         robot.listen(Image, "/camera/image_raw")
-    result = ppv("play", tmp_path / "bag", "--lockstep", "--wait", 3 if listening else 0)
+    result = ppv("play", tmp_path / "bag", "--lockstep", "--wait", 8 if listening else 0)
     assert result.returncode == 1
     assert cause in result.stderr.splitlines()[-1]  # Kilted's middleware adds a notice of its own
