@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ppv_ros.arrays import Floats, Ints, Signatures
-from ppv_ros.jit import inner, kernel, padded, popcount
+from ppv_ros.jit import NO_KEY, inner, kernel, padded, popcount
 from ppv_ros.words.geometry import MAX_FEATURES
 from ppv_ros.words.observations import Observations
 from ppv_ros.words.vocabulary import BRANCHES, Words
@@ -39,9 +39,8 @@ class Probe(NamedTuple):
     lists: Lists
 
     @classmethod
-    def of(cls, points: Floats, words: Words, trust: Floats | None = None) -> Probe:
-        if trust is None:
-            trust = np.ones(max(len(points), 1), np.float32)  # what has no match reads the first
+    def of(cls, points: Floats, words: Words) -> Probe:
+        trust = np.ones(max(len(points), 1), np.float32)  # what has no match reads the first
         return cls(points, trust, Lists(*_file_by_branch(words.signatures, words.branches)))
 
 
@@ -72,7 +71,7 @@ def match_view(
     for observation in range(len(kinds)):
         branch = kinds[observation] % BRANCHES
         our_low, our_high = signatures[observation, 0], signatures[observation, 1]
-        nearest = np.int32(2**31 - 1)
+        nearest = NO_KEY
         for at in range(np.uint32(starts[branch]), np.uint32(starts[branch + 1])):
             bits = np.int32(popcount(low[at] ^ our_low) + popcount(high[at] ^ our_high))
             nearest = min(nearest, np.int32(bits * MAX_FEATURES + owners[at]))
